@@ -1,0 +1,94 @@
+"""The optional TOML configuration. docs/config.md describes every key."""
+
+import difflib
+import tomllib
+from pathlib import Path
+from typing import Annotated, Literal, get_args, get_origin
+
+import msgspec
+from msgspec import Meta, Struct, field
+
+from citebag.model.errors import CitebagError
+
+Positive = Annotated[float, Meta(gt=0)]
+
+
+class Web(Struct, frozen=True):
+    allow_hosts: tuple[str, ...] = ()
+    block_hosts: tuple[str, ...] = ()
+    robots: Literal["search", "always", "never"] = "search"
+    per_host_rps: Annotated[float, Meta(ge=0)] = 4
+
+
+class Search(Struct, frozen=True):
+    engines: tuple[str, ...] = ()  # empty: the default chain
+
+
+class Engine(Struct, frozen=True):
+    url: str | None = None
+    key: str | None = None
+
+
+class Limits(Struct, frozen=True):
+    body_mb: Positive = 50
+    fetch_s: Positive = 30
+    redirects: Annotated[int, Meta(ge=0)] = 10
+    search_wait_s: Positive = 5
+
+
+class Config(Struct, frozen=True):
+    web: Web = Web()
+    search: Search = Search()
+    engines: dict[str, Engine] = field(default_factory=dict)
+    limits: Limits = Limits()
+
+    @property
+    def secrets(self) -> tuple[str, ...]:
+        """The values that must reach no result, log or record."""
+        return tuple(engine.key for engine in self.engines.values() if engine.key)
+
+
+def default_store() -> Path:
+    import platformdirs
+
+    return platformdirs.user_data_path("citebag", appauthor=False) / "archive"
+
+
+def default_config() -> Path:
+    import platformdirs
+
+    return platformdirs.user_config_path("citebag", appauthor=False) / "config.toml"
+
+
+def load(path: Path | None) -> Config:
+    """Read `path`, or the platform's file if there is one."""
+    if path is None and not (path := default_config()).exists():
+        return Config()
+    try:
+        table = tomllib.loads(path.read_text(encoding="utf-8-sig"))
+        _refuse_unknown_keys(table, Config, "")
+        return msgspec.convert(table, Config)
+    except UnicodeDecodeError:
+        raise CitebagError("invalid_input", f"{path} is not UTF-8", "Save it as UTF-8.") from None
+    except OSError as error:
+        cause = f"the config file {path} cannot be read ({error.strerror})"
+        raise CitebagError("invalid_input", cause, "Check --config and CITEBAG_CONFIG.") from None
+    except ValueError as error:
+        cause = f"{path}: {str(error).replace('`$.', '`')}"
+        raise CitebagError("invalid_input", cause, "Correct the config file.") from None
+
+
+def _refuse_unknown_keys(table: object, shape: object, prefix: str) -> None:
+    if not isinstance(table, dict):
+        return
+    if get_origin(shape) is dict:
+        known = dict.fromkeys(table, get_args(shape)[1])
+    elif isinstance(shape, type) and issubclass(shape, Struct):
+        known = {member.name: member.type for member in msgspec.structs.fields(shape)}
+    else:
+        return
+    for key, value in table.items():
+        if key not in known:
+            nearest = difflib.get_close_matches(key.lower(), known, n=1, cutoff=0)[0]
+            raise ValueError(f"unknown key {prefix}{key}; the nearest known one is {prefix}{nearest}")
+        _refuse_unknown_keys(value, known[key], f"{prefix}{key}.")

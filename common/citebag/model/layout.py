@@ -1,0 +1,95 @@
+"""The shape of a result: its receipt, its source lines and how much of it there may be."""
+
+import re
+from dataclasses import dataclass, replace
+from typing import Self
+
+from citebag.model.clock import to_the_second
+from citebag.model.records import Record
+
+DEFAULT_BYTES = 9_500  # no client cuts a result of this size
+DEFAULT_LINES = 1_900
+MAX_CHARS = 200_000
+MIN_BUDGET = 400  # below this a result has no room beside its own lines
+UNLIMITED = 2**40
+
+_OWN_LINE = re.compile(
+    r"(?:^|(?<=[\r\v\f\x1c-\x1e\x85\u2028\u2029]))((?:[^\S\n]|[\u200b-\u200f\u2060\ufeff]){0,40})"
+    r"(?=\[(?:citebag\s|more:|snippet\]|characters \d|(?:s|c|ses)_[0-9a-f]{4}))",
+    re.MULTILINE | re.IGNORECASE,
+)
+
+
+def escape(untrusted: str) -> str:
+    """Put a backslash before each line that could pass for one of ours."""
+    return _OWN_LINE.sub(r"\1\\", untrusted)
+
+
+def one_line(untrusted: str, limit: int = 200) -> str:
+    line = " ".join(untrusted.split())
+    return line if len(line) <= limit else f"{line[: limit - 1]}…"
+
+
+def receipt(call_id: str, time: str) -> str:
+    return f"[citebag {call_id} {to_the_second(time)}]"
+
+
+def more_line(record_id: str, offset: int) -> str:
+    return f"[more: evidence_read id={record_id} offset={offset}]"
+
+
+@dataclass(frozen=True)
+class Room:
+    """What a result may still take. `evidence` counts only quoted text; the others count everything."""
+
+    evidence: int = UNLIMITED
+    chars: int = UNLIMITED
+    bytes: int = UNLIMITED
+    lines: int = UNLIMITED
+
+    @classmethod
+    def for_result(cls, max_chars: int | None, budget: int | None) -> Self:
+        """The room below the receipt."""
+        room = cls(evidence=max_chars) if max_chars else cls(bytes=DEFAULT_BYTES, lines=DEFAULT_LINES - 1)
+        return replace(room, chars=budget or UNLIMITED).after(receipt("c_" + "0" * 16, "0" * 20) + "\n")
+
+    def after(self, text: str, *, evidence: bool = False) -> Self:
+        """The room that is left once `text` is in the result."""
+        return type(self)(
+            self.evidence - len(text) * evidence,
+            self.chars - len(text),
+            self.bytes - len(text.encode()),
+            self.lines - text.count("\n"),
+        )
+
+    @property
+    def overfull(self) -> bool:
+        return min(self.evidence, self.chars, self.bytes, self.lines) < 0
+
+    def fit(self, text: str, start: int = 0) -> int:
+        """Where `text[start:]` must end to fit once escaped: at a paragraph, line or word if one is near."""
+        part = text[start : start + max(min(self.evidence, self.chars, self.bytes), 0)]
+        part = part.encode()[: max(self.bytes, 0)].decode(errors="ignore")
+        if part.count("\n") > self.lines:
+            part = "\n".join(part.split("\n")[: max(self.lines, 0) + 1])
+        while part and self.after(shown := escape(part), evidence=True).overfull:
+            part = part[: -max((len(shown) - len(part)) // 4, 1)]
+        if start + len(part) < len(text):
+            for gap in ("\n\n", "\n", " "):
+                if (found := part.rfind(gap, len(part) * 4 // 5)) > 0:
+                    return start + found + len(gap)
+        # One character at least, so that paging always moves on.
+        return min(start + max(len(part), 1), len(text))
+
+    @property
+    def label_chars(self) -> int:
+        """How long a title or a URL may be without crowding out the text."""
+        return max(min(self.chars // 6, 500), 30)
+
+
+def source_heading(snapshot: Record, room: Room, *facts: str) -> str:
+    """The two lines that introduce a source, without the empty line that follows them."""
+    title = one_line(snapshot["title"] or "Untitled", min(room.label_chars, 200))
+    url = one_line(snapshot["final_url"], room.label_chars)
+    known = [url, f"fetched {to_the_second(snapshot['fetched_at'])}", *facts]
+    return f"[{snapshot.id}] {title}\n{' · '.join(known)}"

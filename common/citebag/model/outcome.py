@@ -1,0 +1,49 @@
+"""What a tool hands back: the text for the model, and the evidence behind it."""
+
+from dataclasses import dataclass, field
+
+from citebag.model.records import Blob, Json, Record
+
+
+@dataclass(frozen=True)
+class Image:
+    data: bytes
+    mime: str
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """A result without its receipt. A tool that fails raises CitebagError instead."""
+
+    text: str
+    images: tuple[Image, ...] = ()
+    is_error: bool = False
+
+
+@dataclass
+class Trail:
+    """The evidence of one call. It fills as the call runs, so a failed or cancelled call keeps its part."""
+
+    details: Json = field(default_factory=dict)
+    blobs: list[Blob] = field(default_factory=list)
+    records: list[Record] = field(default_factory=list)
+    refs: set[str] = field(default_factory=set)
+    snapshots: list[str] = field(default_factory=list)
+
+    def keep(self, data: bytes | Blob) -> str:
+        """Archive bytes with the call, and return their hash for `details` or a record to name."""
+        blob = data if isinstance(data, Blob) else Blob(data)
+        self.blobs.append(blob)
+        self.refs.add(blob.hash)
+        return blob.hash
+
+    def add(self, record: Record) -> None:
+        """Archive a new record with the call."""
+        self.records.append(record)
+        self.cite(record)
+
+    def cite(self, record: Record) -> None:
+        """Note that the call used or quoted a record."""
+        self.refs.add(record.hash)
+        if record.kind == "snapshot" and record.id not in self.snapshots:
+            self.snapshots.append(record.id)

@@ -1,0 +1,64 @@
+"""The seam between the tools and the web. Each protocol has a live side and a frozen one."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Literal, Protocol
+
+from citebag.model.outcome import Trail
+from citebag.model.records import Record
+
+Format = Literal["main", "full", "raw"]
+Recency = Literal["day", "week", "month", "year"]
+
+
+@dataclass(frozen=True)
+class Page:
+    """A snapshot record with its text in hand."""
+
+    snapshot: Record
+    text: str
+
+
+@dataclass(frozen=True)
+class PageRequest:
+    url: str
+    format: Format = "main"
+    automatic: bool = False  # opened by a search, not asked for by name
+    continues: bool = False  # a later part is wanted, so the snapshot of the earlier part must answer
+    admit: Callable[[str], None] | None = None  # sees each hop's URL first, and raises to refuse it
+
+
+class Pages(Protocol):
+    async def open(self, request: PageRequest, trail: Trail) -> Page:
+        """The page, with its snapshot put on the trail. Raises CitebagError."""
+
+
+@dataclass(frozen=True)
+class Query:
+    text: str
+    count: int = 5
+    allowed_domains: tuple[str, ...] = ()
+    blocked_domains: tuple[str, ...] = ()
+    recency: Recency | None = None
+    language: str | None = None
+    country: str | None = None
+
+
+@dataclass(frozen=True)
+class Hit:
+    url: str
+    title: str
+    snippet: str
+    engine: str
+    date: str | None = None
+
+
+@dataclass(frozen=True)
+class Hits:
+    hits: tuple[Hit, ...]  # all that were offered, best first
+    notes: tuple[str, ...] = ()  # for the model, such as a filter that could not be applied
+
+
+class Finder(Protocol):
+    async def find(self, query: Query, trail: Trail) -> Hits:
+        """The hits, with each attempt put in `trail.details["engines"]`. Raises CitebagError."""

@@ -1,0 +1,1 @@
+"""Bytes to Markdown, Markdown to passages, passages to a ranking."""

@@ -1,0 +1,1 @@
+"""The evidence server: tools that read the archive and never the network."""

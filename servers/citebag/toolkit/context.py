@@ -1,0 +1,25 @@
+"""All that a tool may reach during one call."""
+
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass
+
+from citebag.capture.library import Library
+from citebag.config import Config
+from citebag.model.layout import Room
+from citebag.model.outcome import Trail
+from citebag.model.sources import Finder, Pages
+from citebag.text.workers import Workers
+
+Progress = Callable[[float, float | None, str], Awaitable[None]]
+
+
+@dataclass(frozen=True)
+class Context:
+    config: Config
+    pages: Pages
+    finder: Finder
+    library: Library  # what is archived already, as far as this session may see it
+    workers: Workers
+    trail: Trail
+    room: Room  # from the call's max_chars and the server's budget
+    progress: Progress

@@ -1,0 +1,171 @@
+"""A tool's schema, shell options and argument checks, all read from its function's signature."""
+
+import difflib
+import inspect
+import json
+import math
+from collections.abc import Awaitable, Callable, Mapping
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import cached_property
+from types import NoneType, UnionType
+from typing import Annotated, Any, Literal, Union, get_args, get_origin
+
+from citebag.model.errors import CitebagError
+from citebag.model.layout import MAX_CHARS, one_line
+from citebag.model.outcome import Outcome
+from citebag.model.records import Json
+
+ToolFunction = Callable[..., Awaitable[Outcome]]
+
+_JSON_TYPES = {str: "string", int: "integer", float: "number", bool: "boolean", list: "array"}
+_TRUTHS = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
+
+
+@dataclass(frozen=True)
+class Arg:
+    """Describes a parameter, inside `Annotated`. For a string, the bounds are on its length."""
+
+    help: str = ""
+    minimum: int | None = None
+    maximum: int | None = None
+
+
+# The host turns this one into `Context.room`.
+MaxChars = Annotated[int | None, Arg("Most text to return; about 9000 if absent", 1, MAX_CHARS)]
+Offset = Annotated[int, Arg("Character to start at", minimum=0)]
+
+
+@dataclass(frozen=True)
+class Parameter:
+    name: str
+    type: type
+    choices: tuple[str, ...]
+    required: bool
+    default: Any
+    about: Arg
+
+    @property
+    def schema(self) -> Json:
+        """Plain enough for every provider: no unions, references or exclusive bounds."""
+        numeric = self.type in (int, float)
+        schema = {
+            "type": _JSON_TYPES[self.type],
+            "items": {"type": "string"} if self.type is list else None,
+            "enum": list(self.choices) or None,
+            "minimum": self.about.minimum if numeric else None,
+            "maximum": self.about.maximum if numeric else None,
+            "description": self.about.help or None,
+        }
+        return {key: value for key, value in schema.items() if value is not None}
+
+    def read(self, sent: object) -> Any:
+        """The obvious meaning of what a model sent."""
+        if sent is None or (sent in ("", []) and not self.required and self._blank_is_absent):
+            if self.required:
+                raise CitebagError("invalid_input", f"{self.name} is required", f"Send {self._wanted}.")
+            return self.default
+        with suppress(ValueError, KeyError, OverflowError, RecursionError):
+            value = self._convert(sent)
+            size = len(value) if isinstance(value, str | list) else value
+            low, high = self.about.minimum, self.about.maximum
+            if (low is None or size >= low) and (high is None or size <= high):
+                return value
+        cause = f"{self.name} must be {self._wanted}, not {one_line(ascii(sent), 60)}"
+        raise CitebagError("invalid_input", cause, "Correct it and call again.")
+
+    @property
+    def _blank_is_absent(self) -> bool:
+        # A string that may be empty says so with a minimum length of 0.
+        return self.type is not str or self.about.minimum != 0
+
+    def _convert(self, sent: object) -> Any:
+        if self.type is list:
+            if isinstance(sent, str):
+                sent = json.loads(sent) if sent.lstrip().startswith("[") else sent.split(",")
+            if not isinstance(sent, list) or not all(isinstance(item, str) for item in sent):
+                raise ValueError
+            return [item.strip() for item in sent if item.strip()]
+        if not isinstance(sent, str | int | float):
+            raise ValueError
+        text = sent if isinstance(sent, str) else json.dumps(sent)
+        text.encode()  # refuses lone surrogates
+        if self.choices:
+            return self.choices[self.choices.index(text.strip().lower())]
+        if self.type is str:
+            return text
+        if self.type is bool:
+            return _TRUTHS[text.strip().lower()]
+        number = float(text)
+        if not math.isfinite(number) or (self.type is int and not number.is_integer()):
+            raise ValueError
+        return self.type(number)
+
+    @property
+    def _wanted(self) -> str:
+        if self.choices:
+            return f"one of {', '.join(self.choices)}"
+        noun = {str: "text", int: "a whole number", float: "a number", bool: "true or false"}
+        bounds = {"at least": self.about.minimum, "at most": self.about.maximum}
+        stated = " and ".join(f"{word} {bound}" for word, bound in bounds.items() if bound is not None)
+        unit = {str: " characters", list: " items"}.get(self.type, "")
+        return noun.get(self.type, "a list of strings") + (f" of {stated}{unit}" if stated else "")
+
+
+def _parameter(declared: inspect.Parameter) -> Parameter:
+    hint, about = declared.annotation, Arg()
+    if get_origin(hint) is Annotated:
+        hint, about = get_args(hint)
+    if get_origin(hint) in (Union, UnionType):
+        (hint,) = (member for member in get_args(hint) if member is not NoneType)
+    choices = get_args(hint) if get_origin(hint) is Literal else ()
+    required = declared.default is declared.empty
+    kind = str if choices else get_origin(hint) or hint
+    return Parameter(declared.name, kind, choices, required, None if required else declared.default, about)
+
+
+@dataclass(frozen=True)
+class Tool:
+    """An async function of a Context and arguments. Its docstring is the description that models read."""
+
+    function: ToolFunction
+    title: str
+    read_only: bool
+    open_world: bool
+    repeatable: bool = False  # in a replay, the same arguments get the recorded result
+
+    @property
+    def name(self) -> str:
+        return self.function.__name__
+
+    @property
+    def description(self) -> str:
+        return " ".join((self.function.__doc__ or "").split())
+
+    @cached_property
+    def parameters(self) -> dict[str, Parameter]:
+        _context, *declared = inspect.signature(self.function).parameters.values()
+        return {each.name: _parameter(each) for each in declared}
+
+    @property
+    def schema(self) -> Json:
+        properties = {name: parameter.schema for name, parameter in self.parameters.items()}
+        required = [name for name, parameter in self.parameters.items() if parameter.required]
+        return {"type": "object", "properties": properties} | ({"required": required} if required else {})
+
+    def bind(self, sent: Mapping[str, object]) -> Json:
+        """Checked arguments with the defaults filled in."""
+        for name, value in sent.items():
+            # Dropping a misspelt filter in silence would give a result that was not asked for.
+            if name not in self.parameters and value is not None:
+                nearest = difflib.get_close_matches(name[:60], self.parameters, n=1)
+                hint = f"Did you mean {nearest[0]}? " if nearest else ""
+                cause = f"{self.name} has no argument {one_line(ascii(name), 60)}"
+                raise CitebagError("invalid_input", cause, f"{hint}It takes {', '.join(self.parameters)}.")
+        return {name: parameter.read(sent.get(name)) for name, parameter in self.parameters.items()}
+
+
+def tool(
+    title: str, *, read_only: bool, open_world: bool, repeatable: bool = False
+) -> Callable[[ToolFunction], Tool]:
+    return lambda function: Tool(function, title, read_only, open_world, repeatable)

@@ -1,0 +1,1 @@
+"""The frozen web of recorded sessions."""

@@ -1,0 +1,1 @@
+"""The archive: objects, records and chains. The only SQL on it is here."""
