@@ -1,0 +1,1 @@
+"""HTML to Markdown. Its modules load parsers, so only workers import them."""

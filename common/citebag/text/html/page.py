@@ -1,0 +1,58 @@
+"""Decoding, and a page's three renderings."""
+
+import turbohtml
+import turbohtml.detect  # registers the whatwg-* codecs
+from turbohtml import Element, Markdown
+
+from citebag.model.sources import Format
+from citebag.text.document import Document
+from citebag.text.html import main_content
+
+TURBOHTML = {"name": "turbohtml", "version": turbohtml.__version__}
+
+
+def convert(body: bytes, charset: str | None, url: str, format: Format) -> Document:
+    tree = _parse(body, charset)
+    title = _title(tree)
+    if format == "raw":
+        return Document(_decode(body, tree.encoding), title, TURBOHTML)
+    tree.resolve_links(tree.base_url(url))
+    if format == "main" and (text := main_content.extract(tree.html)):
+        return Document(text, title, main_content.EXTRACTOR)
+    return Document(tree.to_markdown(WHOLE_PAGE), title, TURBOHTML)
+
+
+def decode_text(body: bytes, charset: str | None) -> str:
+    """Decode what is not HTML. Its tags are hidden, because a <meta> that it quotes declares nothing."""
+    return _decode(body, _parse(body.replace(b"<", b">"), charset).encoding)
+
+
+def _parse(body: bytes, charset: str | None) -> turbohtml.Document:
+    try:
+        return turbohtml.parse(body, encoding=charset, detect_encoding=True, positions=False)
+    except (LookupError, ValueError):  # browsers ignore a label that they do not know
+        return turbohtml.parse(body, detect_encoding=True, positions=False)
+
+
+def _decode(body: bytes, encoding: str | None) -> str:
+    return body.decode(f"whatwg-{encoding}").removeprefix("\ufeff").replace("\0", "\ufffd")
+
+
+def _title(tree: turbohtml.Document) -> str:
+    for selector in ("title:not(svg title)", "h1"):
+        if (element := tree.select_one(selector)) is not None and (words := element.text.split()):
+            return " ".join(words)
+    return ""
+
+
+def _formula(element: Element, text: str) -> str:
+    source = element.attrs.get("alttext")
+    return f"${source}$" if source else text
+
+
+WHOLE_PAGE = Markdown(
+    inline=Markdown.Inline(sup="^", sub="~"),
+    images=Markdown.Images(mode="alt"),
+    tables=Markdown.Tables(cell_blocks="text"),
+    converters={"math": _formula},
+)
