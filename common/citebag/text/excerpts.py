@@ -1,0 +1,167 @@
+"""Chooses the best passages that fit a result, and lays them out under their sources."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from itertools import groupby
+
+from citebag.model.layout import Room, escape, one_line
+from citebag.text.passages import HEADING_SEPARATOR, cut
+from citebag.text.ranking import Passage, best_match, rank
+
+GAP = "\n\n"
+MARKER_HEADINGS = 2
+MARKER_HEADING_CHARS = 36
+MAX_RUN_GAP = 40  # passages with more white space between them are shown apart
+USEFUL_CHARS = 120  # less than this is shown only if there would be nothing else
+
+
+@dataclass
+class Source:
+    heading: str  # from `source_heading`
+    text: str
+
+
+@dataclass(frozen=True)
+class Candidate:
+    source: int
+    start: int
+    end: int
+    score: float
+    heading: str
+    shown: bool
+
+
+@dataclass(frozen=True)
+class Excerpts:
+    text: str
+    passages: list[Candidate]  # best first
+    matched: bool  # False if the query matched nothing, and `text` has only openings
+
+
+def excerpt(query: str, sources: Sequence[Source], room: Room, *, engine_order: bool = False) -> Excerpts:
+    """Fill `room` with the best passages. The text is empty if no source has any, or no heading fits."""
+    ranked = rank(query, [source.text for source in sources], engine_order=engine_order)
+    selection = _Selection(sources, room)
+    candidates = []
+    for passage in ranked:
+        candidates.append(passage)
+        if selection.full or selection.add(passage):
+            continue
+        if part := selection.add_best_part(query, passage):
+            candidates.append(part)
+    text = selection.finish()
+    shown = set(selection.chosen)
+    return Excerpts(
+        text,
+        [Candidate(p.source, p.start, p.end, p.score, p.heading, p in shown) for p in candidates],
+        matched=any(passage.score for passage in ranked),
+    )
+
+
+class _Selection:
+    """The passages chosen so far, merged into runs, and the room that they leave."""
+
+    def __init__(self, sources: Sequence[Source], room: Room) -> None:
+        self.sources = sources
+        self.room = room
+        self.chosen: list[Passage] = []
+        self._left = _refund(room, GAP)  # the first source needs no gap above it
+        self._introduced: set[int] = set()
+        self._run_from: dict[tuple[int, int], Passage] = {}
+        self._run_until: dict[tuple[int, int], Passage] = {}
+
+    @property
+    def full(self) -> bool:
+        return bool(self.chosen) and (_chars(self._left) < USEFUL_CHARS // 2 or self._left.lines < 3)
+
+    def add(self, passage: Passage) -> bool:
+        """Choose `passage` if it fits."""
+        source, text = passage.source, self.sources[passage.source].text
+        lead = text[max(passage.start - MAX_RUN_GAP, 0) : passage.start]
+        trail = text[passage.end : passage.end + MAX_RUN_GAP]
+        before = self._run_until.get((source, passage.start - len(lead) + len(lead.rstrip())))
+        after = self._run_from.get((source, passage.end + len(trail) - len(trail.lstrip())))
+        run = replace(before or passage, end=(after or passage).end)
+        added = text[before.end if before else passage.start : after.start if after else passage.end]
+        merged = [neighbour for neighbour in (before, after) if neighbour]
+        left = self._room_below_marker(run).after(escape(added), evidence=True)
+        for neighbour in merged:
+            left = _refund(left, GAP + _marker(neighbour), evidence=True)
+        if left.overfull:
+            return False
+        for neighbour in merged:
+            del self._run_from[source, neighbour.start], self._run_until[source, neighbour.end]
+        self._run_from[source, run.start] = self._run_until[source, run.end] = run
+        self._introduced.add(source)
+        self._left = left
+        self.chosen.append(passage)
+        return True
+
+    def add_best_part(self, query: str, passage: Passage) -> Passage | None:
+        """Choose the stretch of `passage` that fits and matches best, if there is room for one."""
+        # The widest marker that a part can have.
+        widest = replace(passage, start=passage.end, opens_section=False)
+        if not self.chosen and _chars(self._room_below_marker(widest)) < USEFUL_CHARS:
+            widest = replace(widest, heading="")
+        left = self._room_below_marker(widest)
+        if left.overfull or _chars(left) < (USEFUL_CHARS if self.chosen else 1):
+            return None
+        text = self.sources[passage.source].text[passage.start : passage.end]
+        starts = [start for start, _ in cut(text, 0, len(text), max(left.fit(text) // 2, 1))]
+        stretches = [text[start : left.fit(text, start)].rstrip() for start in starts]
+        best = best_match(query, stretches)
+        start = passage.start + starts[best]
+        opens_section = passage.opens_section and start == passage.start
+        part = replace(widest, start=start, end=start + len(stretches[best]), opens_section=opens_section)
+        return part if self.add(part) else None
+
+    def finish(self) -> str:
+        text = self._lay_out()
+        # A line that needs escaping can arise where two passages meet, which `add` does not see.
+        if self.chosen and self._overfills(text):
+            again = _Selection(self.sources, self.room)
+            self.chosen = list(filter(again.add, self.chosen[:-1]))
+            return again.finish()
+        return text
+
+    def _overfills(self, text: str) -> bool:
+        headings = sum(len(GAP + self.sources[source].heading) for source in self._introduced) - len(GAP)
+        return len(text) - headings > self.room.evidence or self.room.after(text).overfull
+
+    def _lay_out(self) -> str:
+        blocks = []
+        in_order = (self._run_from[place] for place in sorted(self._run_from))
+        for number, runs in groupby(in_order, key=lambda run: run.source):
+            source = self.sources[number]
+            blocks.append(source.heading)
+            blocks += [_marker(run) + escape(source.text[run.start : run.end]) for run in runs]
+        return GAP.join(blocks)
+
+    def _room_below_marker(self, run: Passage) -> Room:
+        left = self._left
+        if run.source not in self._introduced:
+            left = left.after(GAP + self.sources[run.source].heading)
+        return left.after(GAP + _marker(run), evidence=True)
+
+
+def _marker(run: Passage) -> str:
+    path = ""
+    if run.heading and not run.opens_section:
+        nearest = run.heading.split(HEADING_SEPARATOR)[-MARKER_HEADINGS:]
+        path = " · " + HEADING_SEPARATOR.join(one_line(title, MARKER_HEADING_CHARS) for title in nearest)
+    return f"[characters {run.start}-{run.end}{path}]\n"
+
+
+def _chars(room: Room) -> int:
+    return min(room.evidence, room.chars, room.bytes)
+
+
+def _refund(room: Room, text: str, *, evidence: bool = False) -> Room:
+    """The reverse of `Room.after`."""
+    debt = Room(0, 0, 0, 0).after(text, evidence=evidence)
+    return Room(
+        room.evidence - debt.evidence,
+        room.chars - debt.chars,
+        room.bytes - debt.bytes,
+        room.lines - debt.lines,
+    )

@@ -1,0 +1,110 @@
+"""Cuts Markdown or plain text into passages along its structure. Offsets count code points."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from math import ceil
+
+PASSAGE_CHARS = 480  # about 120 tokens
+DENSE_PASSAGE_CHARS = 180  # the same in scripts such as Chinese and Thai
+KEPT_WHOLE = 3  # a code block or a table row stays whole up to the length of this many passages
+HEADING_CHARS = 200
+HEADING_SEPARATOR = " › "
+
+_BLOCK = re.compile(
+    r"""
+    (?P<code> (?P<fence>`{3,}+(?![^\n`]*`)|~{3,}+) .*+ (?:\n(?![ \t]*+(?P=fence)).*+)*+ (?:\n.*+)? )
+    | (?<![^\n\ufeff]) (?P<level>\#{1,6}) [ \t]++ (?P<title>\S.*+)
+    | (?P<row> \|.*+ )
+    | (?P<underlined>\w.{0,200}+) \n (?P<underline>={3,}+|-{3,}+) [ \t\r]*+$
+    | [^\s\ufeff].*+ (?:\n(?![^\S\n]*+(?:$|```|~~~|\||\#{1,6}[ \t])).*+)*+
+    """,
+    re.MULTILINE | re.VERBOSE,
+)
+_LINK_TARGET = re.compile(r"\]\([^\s()]*+(?:\([^\s()]*+\)[^\s()]*+)?\)")
+_TITLE_MARKUP = re.compile(r"[\[\]*`¶]")
+_NOT_SPACE = re.compile(r"\S")
+
+# Places to cut, best first.
+_LINE_END = re.compile(r"\n")
+_LESSER_BREAKS = (re.compile(r"[,;:]\s|[，、；]"), re.compile(r"\s"))
+_CODE_BREAKS = (re.compile(r"\n\r?\n"), _LINE_END, *_LESSER_BREAKS)
+_PROSE_BREAKS = (
+    re.compile(r"\n(?=[-*+] |\d{1,3}[.)] )"),
+    re.compile(r"""[.!?।؟](?<!\b[A-Z]\.)["'”’»)\]]?\s(?![a-z])|[。！？][」』”）]?"""),
+    _LINE_END,
+    *_LESSER_BREAKS,
+)
+
+
+@dataclass(frozen=True, slots=True)
+class Span:
+    start: int
+    end: int
+    heading: str  # the headings above it, outermost first
+    opens_section: bool = False  # it begins with a heading
+
+
+def split(text: str) -> list[Span]:
+    """Passages in page order. They do not overlap, and only white space lies between them."""
+    spans: list[Span] = []
+    titles: dict[int, str] = {}
+    heading = ""
+    bare_heading = False  # the last span holds headings only, and waits for their text
+    for block in _BLOCK.finditer(text):
+        size = _passage_size(block[0])
+        title = block["title"] or block["underlined"]
+        if title:
+            level = len(block["level"]) if block["level"] else 1 + block["underline"].startswith("-")
+            titles = {above: name for above, name in titles.items() if above < level}
+            titles[level] = _plain_title(title)
+            heading = HEADING_SEPARATOR.join(filter(None, titles.values()))
+        if block["code"] or block["row"]:
+            whole = len(block[0]) <= size * KEPT_WHOLE
+            pieces = cut(text, *block.span(), size * KEPT_WHOLE if whole else size, _CODE_BREAKS)
+        else:
+            pieces = cut(text, *block.span(), size)
+        for start, end in pieces:
+            last = spans[-1] if spans else None
+            if last and (
+                start - last.start <= size if bare_heading else not title and end - last.start <= size
+            ):
+                spans[-1] = Span(last.start, end, heading, last.opens_section)
+            else:
+                spans.append(Span(start, end, heading, bool(title) and start == block.start()))
+            bare_heading = bool(title) and end - start <= HEADING_CHARS
+    return spans
+
+
+def cut(
+    text: str, start: int, end: int, size: int, breaks: tuple[re.Pattern[str], ...] = _PROSE_BREAKS
+) -> Iterator[tuple[int, int]]:
+    """Even pieces of `text[start:end]` of about `size`, without the white space around them."""
+    while first := _NOT_SPACE.search(text, start, end):
+        start, stop = first.start(), end
+        if end - start > size:
+            ideal = start + (end - start) // ceil((end - start) / size)
+            stop = _nearest_break(text, ideal, (ideal - start) * 2 // 3, breaks)
+        yield start, start + len(text[start:stop].rstrip())
+        start = stop
+
+
+def without_link_targets(markdown: str) -> str:
+    return _LINK_TARGET.sub("]", markdown)
+
+
+def _nearest_break(text: str, ideal: int, reach: int, breaks: tuple[re.Pattern[str], ...]) -> int:
+    for pattern in breaks:
+        if places := [found.end() for found in pattern.finditer(text, ideal - reach, ideal + reach)]:
+            return min(places, key=lambda place: abs(place - ideal))
+    return ideal
+
+
+def _passage_size(block: str) -> int:
+    dense = len(block.encode(errors="replace")) > 2 * len(block)
+    return DENSE_PASSAGE_CHARS if dense else PASSAGE_CHARS
+
+
+def _plain_title(title: str) -> str:
+    plain = _TITLE_MARKUP.sub("", without_link_targets(title))
+    return " ".join(word for word in plain.split() if word.strip("#"))[:HEADING_CHARS]

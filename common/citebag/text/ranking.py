@@ -1,0 +1,161 @@
+"""The one passage ranker: BM25 over passages, helped by their surroundings and by the engine's order."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import chain, pairwise
+from math import log
+
+from citebag.text.passages import Span, split, without_link_targets
+from citebag.text.terms import query_terms, terms_by_word, words
+
+SATURATION = 0.6  # BM25's k1
+LENGTH_PENALTY = 0.5  # BM25's b
+RELATED_WORD = 0.4  # what a compound or another form of a term counts for
+ROOT_LETTERS = 5
+PHRASE = 0.3  # for two terms that follow each other as they do in the query
+CONTEXT = 0.5  # for a term that a passage lacks but its heading or a neighbour has
+NEIGHBOUR = 0.15
+
+# Shares of the best score. Short queries are often answered by an opening that repeats few of their words.
+OPENING = 0.15
+TOP_OPENING = 0.6
+ENGINE_RANK = 0.3
+
+DUPLICATE_SHARE = 0.8
+
+
+@dataclass(frozen=True)
+class Passage:
+    source: int
+    start: int
+    end: int
+    score: float
+    heading: str
+    opens_section: bool = False
+
+
+def rank(query: str, texts: Sequence[str], *, engine_order: bool = False) -> list[Passage]:
+    """Every passage, best first. Among equals, the openings of all texts come first.
+
+    A passage scores 0 unless it, its heading or a neighbour matches, or it opens a text that counts.
+    With `engine_order`, earlier texts count for more, and what repeats another text is left out.
+    """
+    places = [(source, *place) for source, text in enumerate(texts) for place in enumerate(split(text))]
+    bodies = [words(without_link_targets(texts[source][span.start : span.end])) for source, _, span in places]
+    scores = _scores_in_context(query, places, bodies)
+    if best := max(scores, default=0):
+        matching = {source for (source, _, _), score in zip(places, scores, strict=True) if score}
+        for index, (source, position, _) in enumerate(places):
+            score = scores[index] / best
+            if position == 0 and engine_order and source == 0:
+                score += TOP_OPENING
+            elif position == 0 and source in matching:
+                score += OPENING
+            if engine_order:
+                score *= 1 - ENGINE_RANK * source / (source + 2)
+            scores[index] = max(round(score, 3), 0.001) if score else 0.0
+    order = sorted(range(len(places)), key=lambda index: (-scores[index], places[index][1]))
+    if engine_order and len(texts) > 1:
+        order = list(_without_repeats(order, [source for source, _, _ in places], bodies))
+    return [
+        Passage(source, span.start, span.end, scores[index], span.heading, span.opens_section)
+        for index in order
+        for source, _, span in [places[index]]
+    ]
+
+
+def best_match(query: str, texts: Sequence[str]) -> int:
+    """The index of the short text that matches best; the first among equals."""
+    bodies = [words(without_link_targets(text)) for text in texts]
+    gains = _gains(_matches(query, set(chain.from_iterable(bodies))), bodies)
+    return max(range(len(texts)), key=lambda index: sum(gains[index].values()))
+
+
+def _matches(query: str, vocabulary: set[str]) -> dict[str, dict[int, float]]:
+    """For each word that matches: which of the query's terms, by number, and how fully."""
+    wanted = {term: number for number, term in enumerate(query_terms(query))}
+    matches: dict[str, dict[int, float]] = defaultdict(dict)
+    for term, number in wanted.items():
+        if len(term) >= ROOT_LETTERS - 1 and term.isalpha():
+            root = term[: max(ROOT_LETTERS, len(term) - 2)]
+            for word in [word for word in vocabulary if root in word]:
+                if len(root) >= ROOT_LETTERS or word.startswith(root):
+                    matches[word][number] = RELATED_WORD
+    # Stemming is the slow step and keeps a word's first letters, so most words can skip it.
+    beginnings = {term[:length] for term in wanted for length in [2]}
+    likely = (word for word in vocabulary if word[:2] in beginnings or not word.isalpha())
+    for word, found in terms_by_word(likely).items():
+        for term in found:
+            if term in wanted:
+                matches[word][wanted[term]] = 1
+    return dict(matches)
+
+
+def _gains(matches: dict[str, dict[int, float]], bodies: list[list[str]]) -> list[dict[int, float]]:
+    """What each of the query's terms adds to each passage's BM25 score."""
+    counts: list[dict[int, float]] = []
+    phrases: list[set[int]] = []
+    for body in bodies:
+        count: dict[int, float] = defaultdict(float)
+        hits = [(place, matches[word]) for place, word in enumerate(body) if word in matches]
+        for _, hit in hits:
+            for number, share in hit.items():
+                count[number] += share
+        counts.append(count)
+        phrases.append(
+            {
+                term
+                for (place, hit), (next_place, next_hit) in pairwise(hits)
+                for number in hit
+                if number + 1 in next_hit and next_place - place <= 3
+                for term in (number, number + 1)
+            }
+        )
+    spread: dict[int, float] = defaultdict(float)
+    for count in counts:
+        for number, times in count.items():
+            spread[number] += min(times, 1)
+    rarity = {number: log((len(bodies) + 1) / (passages + 0.5)) for number, passages in spread.items()}
+    usual_length = sum(map(len, bodies)) / max(len(bodies), 1) or 1
+    gains = []
+    for body, count, phrase in zip(bodies, counts, phrases, strict=True):
+        half = SATURATION * (1 - LENGTH_PENALTY + LENGTH_PENALTY * len(body) / usual_length)
+        gains.append(
+            {
+                number: rarity[number] * times / (times + half) * (1 + PHRASE * (number in phrase))
+                for number, times in count.items()
+            }
+        )
+    return gains
+
+
+def _scores_in_context(
+    query: str, places: list[tuple[int, int, Span]], bodies: list[list[str]]
+) -> list[float]:
+    headings = {heading: words(heading) for heading in {span.heading for _, _, span in places} if heading}
+    everything = [*bodies, *headings.values()]
+    gains = _gains(_matches(query, set(chain.from_iterable(everything))), everything)
+    heading_gains = dict(zip(headings, gains[len(bodies) :], strict=True))
+    totals = [sum(gain.values()) for gain in gains]
+    scores = []
+    for index, (source, _, span) in enumerate(places):
+        near = [i for i in (index - 1, index + 1) if 0 <= i < len(places) and places[i][0] == source]
+        merged = dict(gains[index])
+        for around in (heading_gains.get(span.heading, {}), *(gains[i] for i in near)):
+            for number, gain in around.items():
+                merged[number] = max(merged.get(number, 0), CONTEXT * gain)
+        scores.append(float(sum(merged.values())) + NEIGHBOUR * max((totals[i] for i in near), default=0))
+    return scores
+
+
+def _without_repeats(order: list[int], sources: list[int], bodies: list[list[str]]) -> Iterator[int]:
+    """Leave out what a better passage of another text has said. One that differs in a figure is news."""
+    said_by: dict[tuple[str, ...], int] = {}
+    for index in order:
+        body, source = bodies[index], sources[index]
+        triples = set(zip(body, body[1:], body[2:], strict=False)) or {tuple(body)}
+        new = {triple for triple in triples if said_by.get(triple, source) == source}
+        if len(new) > (1 - DUPLICATE_SHARE) * len(triples) or any(map(str.isdigit, "".join(chain(*new)))):
+            said_by.update(dict.fromkeys(new, source))
+            yield index

@@ -1,0 +1,102 @@
+"""Text to search terms, in the same way for queries and for pages.
+
+A term holds no white space and no quotation mark, so terms joined by spaces can go into a full-text index.
+"""
+
+import re
+import unicodedata
+from collections.abc import Iterable
+from operator import add
+
+from Stemmer import Stemmer
+
+MAX_QUERY_TERMS = 200
+
+# Scripts whose words no space sets apart. Korean is among them because particles cling to its words.
+_HAN = "\u3005-\u3007\u3400-\u9fff\uf900-\ufaff\U00020000-\U000323af"
+_KANA_HANGUL = "\u3041-\u30fa\u30fc-\u30ff\uac00-\ud7af"
+_THAI_LAO_BURMESE_KHMER = "\u0e01-\u0e4e\u0e81-\u0ece\u1000-\u103f\u1780-\u17d3"
+_UNSPACED = re.compile(f"([{_HAN}{_KANA_HANGUL}]+)|([{_THAI_LAO_BURMESE_KHMER}]+)")
+_IDEOGRAPH = re.compile(f"[{_HAN}]")
+
+_LETTER = r"\w\u0900-\u0963\u0966-\u0dff"  # \w lacks the vowel signs of India's scripts
+_WORD = re.compile(rf"[{_LETTER}]+(?:(?<=\d)(?:\.\d+)+|(?<=\b[a-z])(?:\+\+|#))?")
+_NAME_PART = re.compile(r"[^_.+#]+")
+_THOUSANDS = re.compile(r",(?<=\d,)(?=\d{3}\b)")
+# Accents, Hebrew and Arabic vowel points, and invisible marks inside words: people type queries without them.
+_OPTIONAL_MARKS = re.compile("[\u00ad\u0300-\u036f\u05b0-\u05bd\u0640\u064b-\u065f\u200c\u200d\u2060]")
+
+_STEMMER_BY_SCRIPT = {"CYRILLIC": "russian", "GREEK": "greek", "ARABIC": "arabic", "DEVANAGARI": "hindi"}
+
+_STOP_WORDS_BY_LANGUAGE = {
+    "en": "a an the and or but if of in on at to for from by with as into about than then that this these those "
+    "there is are was were be been being am do does did has have had can could would should will shall may "
+    "might it its i me my we our you your he his him she her they their them what which who whom whose when "
+    "where why how many much some any s t",
+    "de": "der das den dem ein eine einer einen einem eines und oder ist sind wird werden wurde wurden von vom "
+    "zu zum zur im auf für bei wie wer wo wann warum welche welcher welches ich",
+    "fr": "le la les un une des du de et ou est sont en au aux dans sur par que qui quoi quel quelle quels "
+    "quelles quand pourquoi combien ce qu",
+    "es": "el los las una del es por para cuál cuándo dónde cómo quién",
+    "ru": "и в во на с со по к о из за от для у что как кто где когда почему какой какая какие сколько это ли",
+}
+
+
+def words(text: str) -> list[str]:
+    """The words of `text` without case or accents; for scripts without spaces, overlapping groups of letters."""
+    if text.isascii():
+        return _spaced_words(text.lower())
+    text = unicodedata.normalize("NFKD", text).casefold()
+    text = unicodedata.normalize("NFC", _OPTIONAL_MARKS.sub("", text))
+    found = _spaced_words(_UNSPACED.sub(" ", text))
+    for syllables, letters in _UNSPACED.findall(text):
+        run = syllables or letters
+        pairs = list(map(add, run, run[1:])) or [run]
+        if letters:
+            found += list(map(add, pairs, run[2:])) or pairs
+        else:
+            found += pairs + _IDEOGRAPH.findall(run)
+    return found
+
+
+def _spaced_words(text: str) -> list[str]:
+    return _WORD.findall(_THOUSANDS.sub("", text))
+
+
+def terms_by_word(vocabulary: Iterable[str]) -> dict[str, list[str]]:
+    """Each word's stem. A name such as `snake_case` or `3.11.2` stands for itself and for its parts."""
+    english = Stemmer("english", 0)  # made for each call, since threads cannot share one
+    others = {script: Stemmer(language, 0) for script, language in _STEMMER_BY_SCRIPT.items()}
+
+    def stem(word: str) -> str:
+        script = "" if word.isascii() else unicodedata.name(word[0], "").partition(" ")[0]
+        return str(others.get(script, english).stemWord(word)) or word
+
+    def forms(word: str) -> list[str]:
+        if word.isalnum() or (parts := _NAME_PART.findall(word)) == [word]:
+            return [stem(word)]
+        if word.count(".") > 1:
+            parts = [".".join(parts[:2]), *parts[2:]]
+        return [word, *map(stem, parts)] if parts else []
+
+    return {word: forms(word) for word in vocabulary}
+
+
+def terms(text: str) -> list[str]:
+    """The terms under which `text` is found."""
+    return _terms_of(words(text))
+
+
+def query_terms(query: str) -> list[str]:
+    """The distinct terms to look for. Stop words count only in a query that has nothing else."""
+    found = words(query)
+    telling = [word for word in found if word not in STOP_WORDS]
+    return list(dict.fromkeys(_terms_of(telling or found)))[:MAX_QUERY_TERMS]
+
+
+def _terms_of(found: list[str]) -> list[str]:
+    by_word = terms_by_word(set(found))
+    return [term for word in found for term in by_word[word]]
+
+
+STOP_WORDS = frozenset(words(" ".join(_STOP_WORDS_BY_LANGUAGE.values())))
