@@ -1,7 +1,6 @@
 """A response body to text. This module is light; the parsers load when a worker first calls it."""
 
 import re
-from email.message import Message
 
 from citebag.model.errors import CitebagError
 from citebag.model.sources import Format
@@ -20,6 +19,7 @@ HTML_START = re.compile(
 )
 BINARY = re.compile(rb"\A(%PDF-|%!PS|\{\\rtf)|[\x00-\x08\x0b\x0e-\x1a\x1c-\x1f]")
 UTF16_MARKS = (b"\xff\xfe", b"\xfe\xff")
+HEADER_CHARSET = re.compile(r"""charset=["']?([\w.:-]+)""", re.IGNORECASE | re.ASCII)
 XML_CHARSET = re.compile(rb"""<\?xml[^>]{0,100}encoding=["']([\w.:-]{1,40})""")
 SNIFFED_BYTES = 1445
 
@@ -51,9 +51,8 @@ def _is_binary(head: bytes, says_text: bool) -> bool:
 
 
 def _declared_charset(content_type: str | None, body: bytes) -> str | None:
-    header = Message()
-    header["Content-Type"] = content_type or ""
-    in_xml = XML_CHARSET.match(body)
+    if in_header := HEADER_CHARSET.search(content_type or ""):
+        return in_header[1].lower()
     # A declaration that can be read as ASCII is not in UTF-16, whatever it says.
-    in_body = in_xml[1].decode().lower().replace("utf-16", "utf-8") if in_xml else None
-    return header.get_content_charset() or in_body
+    in_xml = XML_CHARSET.match(body)
+    return in_xml[1].decode().lower().replace("utf-16", "utf-8") if in_xml else None

@@ -3,6 +3,7 @@
 import asyncio
 import os
 import pickle
+import signal
 import subprocess
 import sys
 from collections import deque
@@ -239,8 +240,10 @@ async def _spawn() -> asyncio.subprocess.Process:
 
 
 def _stop(process: asyncio.subprocess.Process) -> None:
-    with suppress(ProcessLookupError):
-        process.kill()
+    # Not process.kill(), which may reap the child behind asyncio's back and make it log a warning.
+    if process.returncode is None:
+        with suppress(OSError):
+            os.kill(process.pid, signal.SIGTERM if sys.platform == "win32" else signal.SIGKILL)
 
 
 async def _read_number(stream: asyncio.StreamReader) -> int:

@@ -1,5 +1,6 @@
 """Decoding, and a page's three renderings."""
 
+import ada_url
 import turbohtml
 import turbohtml.detect  # registers the whatwg-* codecs
 from turbohtml import Element, Markdown
@@ -16,7 +17,7 @@ def convert(body: bytes, charset: str | None, url: str, format: Format) -> Docum
     title = _title(tree)
     if format == "raw":
         return Document(_decode(body, tree.encoding), title, TURBOHTML)
-    tree.resolve_links(tree.base_url(url))
+    _resolve_links(tree, url)
     if format == "main" and (text := main_content.extract(tree.html)):
         return Document(text, title, main_content.EXTRACTOR)
     return Document(tree.to_markdown(WHOLE_PAGE), title, TURBOHTML)
@@ -30,12 +31,26 @@ def decode_text(body: bytes, charset: str | None) -> str:
 def _parse(body: bytes, charset: str | None) -> turbohtml.Document:
     try:
         return turbohtml.parse(body, encoding=charset, detect_encoding=True, positions=False)
-    except (LookupError, ValueError):  # browsers ignore a label that they do not know
+    except LookupError:  # browsers ignore a label that they do not know
         return turbohtml.parse(body, detect_encoding=True, positions=False)
 
 
 def _decode(body: bytes, encoding: str | None) -> str:
     return body.decode(f"whatwg-{encoding}").removeprefix("\ufeff").replace("\0", "\ufffd")
+
+
+def _resolve_links(tree: turbohtml.Document, url: str) -> None:
+    """Make links absolute. turbohtml's own resolver gives up on the page at one malformed link."""
+    if (base := tree.select_one("base[href]")) is not None:
+        url = _join(url, str(base.attrs["href"] or "")) or url
+    tree.rewrite_links(lambda link: _join(url, link))
+
+
+def _join(base: str, link: str) -> str | None:
+    try:
+        return ada_url.join_url(base, link)
+    except ValueError:
+        return None
 
 
 def _title(tree: turbohtml.Document) -> str:
