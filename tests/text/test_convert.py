@@ -46,6 +46,11 @@ def test_a_malformed_link_does_not_cost_the_page():
     assert PROSE[0] in text_of(article("Tides", *PROSE, '<base href="//[x"><a href="http://[bad">link</a>'))
 
 
+def test_unclosed_tags_cut_nothing_off():
+    page = "".join(f"<div>Entry {n} of the guest book." for n in range(2000))
+    assert text_of(page).count("of the guest book") == 2000
+
+
 def test_a_page_without_main_content_comes_whole():
     assert "Only a footer" in text_of("<footer>Only a footer</footer>")
     assert text_of('<div id="app"></div><script src="/main.js">start()</script>') == ""

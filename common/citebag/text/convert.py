@@ -14,7 +14,7 @@ TEXT_TYPE = re.compile(
 # Both follow https://mimesniff.spec.whatwg.org/; formats that begin as ASCII are named too.
 HTML_START = re.compile(
     r"\s*(<\?xml[^>]*>\s*(?=<!doctype html|<html))?"
-    r"<(!doctype html|html|head|meta|script|iframe|h1|div|font|table|a|style|title|b|body|br|p|!--)[\s>]",
+    r"<(!doctype html|html|head|meta|script|iframe|h1|div|font|table|a|style|title|b|body|br|p)[\s>]|\s*<!--",
     re.IGNORECASE,
 )
 BINARY = re.compile(rb"\A(%PDF-|%!PS|\{\\rtf)|[\x00-\x08\x0b\x0e-\x1a\x1c-\x1f]")

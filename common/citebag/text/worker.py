@@ -13,7 +13,7 @@ from citebag.model.errors import CitebagError
 
 READY = b"\0citebag worker ready\0"  # followed by the worker's process id
 NUMBER = struct.Struct("!Q")
-MEMORY_LIMIT = 320 << 20
+MEMORY_LIMIT = 280 << 20
 
 
 def out_of_memory() -> CitebagError:
@@ -88,10 +88,12 @@ def _exit_after(server: int) -> None:
 
 def _preload() -> None:
     from citebag.text.convert import convert
+    from citebag.text.ranking import rank
 
     convert(
         b"<title>Warm</title><p>Parsers build their tables at first use.", "text/html", "http://localhost/"
     )
+    rank("tables", ["So does the ranker build its tables."])
 
 
 if __name__ == "__main__":

@@ -130,7 +130,8 @@ class Workers:
         self.warm()
         if not self._waiting:
             self._last_served = loop.time()
-        self._waiting.append(turn := loop.create_future())
+        turn: asyncio.Future[_Worker] = loop.create_future()
+        self._waiting.append(turn)
         try:
             return await turn
         except asyncio.CancelledError:

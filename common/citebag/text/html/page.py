@@ -2,7 +2,7 @@
 
 import ada_url
 import turbohtml
-import turbohtml.detect  # registers the whatwg-* codecs
+import turbohtml.detect  # also registers the whatwg-* codecs
 from turbohtml import Element, Markdown
 
 from citebag.model.sources import Format
@@ -18,14 +18,18 @@ def convert(body: bytes, charset: str | None, url: str, format: Format) -> Docum
     if format == "raw":
         return Document(_decode(body, tree.encoding), title, TURBOHTML)
     _resolve_links(tree, url)
-    if format == "main" and (text := main_content.extract(tree.html)):
+    if format == "main" and (text := main_content.extract(tree)):
         return Document(text, title, main_content.EXTRACTOR)
     return Document(tree.to_markdown(WHOLE_PAGE), title, TURBOHTML)
 
 
 def decode_text(body: bytes, charset: str | None) -> str:
-    """Decode what is not HTML. Its tags are hidden, because a <meta> that it quotes declares nothing."""
-    return _decode(body, _parse(body.replace(b"<", b">"), charset).encoding)
+    """Decode what is not HTML, without the cost of a tree."""
+    declared = _parse(body[:3], charset)  # a byte-order mark, or else the label
+    if declared.encoding_confidence == "certain":
+        return _decode(body, declared.encoding)
+    # Tags are hidden, because a <meta> that a text quotes declares nothing.
+    return _decode(body, turbohtml.detect.detect(body.replace(b"<", b">")).encoding)
 
 
 def _parse(body: bytes, charset: str | None) -> turbohtml.Document:
@@ -36,7 +40,7 @@ def _parse(body: bytes, charset: str | None) -> turbohtml.Document:
 
 
 def _decode(body: bytes, encoding: str | None) -> str:
-    return body.decode(f"whatwg-{encoding}").removeprefix("\ufeff").replace("\0", "\ufffd")
+    return body.decode(f"whatwg-{encoding or 'utf-8'}").removeprefix("\ufeff").replace("\0", "\ufffd")
 
 
 def _resolve_links(tree: turbohtml.Document, url: str) -> None:
