@@ -1,0 +1,79 @@
+"""web_fetch, record included, beside other fetch servers. The target is 3x mcp-server-fetch's speed."""
+
+import argparse
+import asyncio
+import re
+from contextlib import AsyncExitStack
+from functools import partial
+from pathlib import Path
+
+from mcp import Client, StdioServerParameters
+from mcp.types import TextContent
+
+from benchmarks.harness import (
+    Stopwatch,
+    citebag_server,
+    connect,
+    install_peer,
+    interleave,
+    report,
+    scratch,
+    served_pages,
+    server,
+)
+from tests.support.bag import Bag
+
+WARM_UP_PAGES = 2
+# At first use mcp-server-fetch installs Readability.js, and without it quietly parses in Python.
+INSTALL_READABILITY = """
+from readabilipy.simple_json import have_node
+assert have_node(), "Node.js and npm are needed to run mcp-server-fetch both ways"
+"""
+# The peers report some failures as ordinary results.
+FAILURE = re.compile(r"Error: |Contents of \S+\n<error>|\s*\Z")
+
+
+def contenders(bag: Bag) -> dict[str, tuple[StdioServerParameters, str]]:
+    """Each server, with the name of its tool."""
+    reference = install_peer("mcp-server-fetch", "2026.10.24", INSTALL_READABILITY)
+    duckduckgo = install_peer("duckduckgo-mcp-server", "0.7.0")
+    with_node = server(bag, reference, "--allow-private-ips", "--ignore-robots-txt")
+    without_node = with_node.model_copy(update={"env": bag.env | {"PATH": str(reference.parent)}})
+    return {
+        "citebag": (citebag_server(bag), "web_fetch"),
+        "mcp-server-fetch": (with_node, "fetch"),
+        "mcp-server-fetch, no Node": (without_node, "fetch"),
+        "duckduckgo-mcp-server": (
+            server(bag, duckduckgo, "--allow-private-urls", "--fetch-rpm", "100000"),
+            "fetch_content",
+        ),
+    }
+
+
+async def fetch(client: Client, tool: str, url: str, watch: Stopwatch) -> None:
+    result = await client.call_tool(tool, {"url": url}, read_timeout_seconds=120)
+    watch.stop()
+    text = "".join(block.text for block in result.content if isinstance(block, TextContent))
+    if result.is_error or FAILURE.match(text):
+        raise RuntimeError(text)
+
+
+async def main(data: Path, pages: int) -> None:
+    with scratch() as bag, served_pages(data, pages + WARM_UP_PAGES) as urls:
+        async with AsyncExitStack() as stack:
+            trials = {
+                name: partial(fetch, await stack.enter_async_context(connect(parameters)), tool)
+                for name, (parameters, tool) in contenders(bag).items()
+            }
+            # No page is fetched twice, so no cache can answer.
+            await interleave(trials, urls[:WARM_UP_PAGES])
+            results = await interleave(trials, urls[WARM_UP_PAGES:])
+    report(f"One fetch of a page from {data.name}", results)
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("data", type=Path, help="a .jsonl.zst file whose rows have html and html_codec")
+    parser.add_argument("--pages", type=int, default=200)
+    arguments = parser.parse_args()
+    asyncio.run(main(arguments.data, arguments.pages))
