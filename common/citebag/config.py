@@ -1,7 +1,9 @@
 """The optional TOML configuration. docs/config.md describes every key."""
 
 import difflib
+import re
 import tomllib
+from ipaddress import ip_network
 from pathlib import Path
 from typing import Annotated, Literal, get_args, get_origin
 
@@ -10,14 +12,29 @@ from msgspec import Meta, Struct, field
 
 from citebag.model.errors import CitebagError
 
-Positive = Annotated[float, Meta(gt=0)]
+Positive = Annotated[float, Meta(gt=0, le=1e9)]
+HOST_NAME = re.compile(r"[^\s:/*@.][^\s:/*@]*")
 
 
 class Web(Struct, frozen=True):
     allow_hosts: tuple[str, ...] = ()
     block_hosts: tuple[str, ...] = ()
     robots: Literal["search", "always", "never"] = "search"
-    per_host_rps: Annotated[float, Meta(ge=0)] = 4
+    per_host_rps: Annotated[float, Meta(ge=0, le=1e6)] = 4
+    proxy: str | None = None  # None: as the environment says; empty: no proxy
+    no_proxy: tuple[str, ...] = ()
+    ca_file: str | None = None
+
+    def __post_init__(self) -> None:
+        # Dropping a port or a path here would open more than the user wrote.
+        for entry in self.allow_hosts:
+            if not HOST_NAME.fullmatch(entry):
+                try:
+                    ip_network(entry.strip("[]"), strict=False)
+                except ValueError:
+                    raise ValueError(
+                        "allow_hosts takes names, IP addresses and CIDR ranges, without scheme, port or wildcard"
+                    ) from None
 
 
 class Search(Struct, frozen=True):

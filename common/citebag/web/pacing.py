@@ -1,0 +1,55 @@
+"""Per-host politeness, shared by every process that uses the same state."""
+
+import math
+import time
+
+import anyio
+
+from citebag.model.errors import CitebagError
+from citebag.web.state import SharedState
+
+# A search opens its hits at once, often on one host and each through a redirect.
+BURST_S = 4
+SMALLEST_BURST = 8
+LONGEST_HOLD_S = 3600
+
+
+class Pacer:
+    """Keeps for each host the time at which its allowance is full again, and the end of any hold."""
+
+    def __init__(self, per_second: float, state: SharedState) -> None:
+        self._state = state
+        self._interval = 1 / per_second if per_second else 0
+        self._burst_s = (max(SMALLEST_BURST, BURST_S * per_second) - 1) * self._interval
+
+    async def take_turn(self, host: str, deadline: float) -> None:
+        """Wait until `host` may be asked again; refuse at once if that is after `deadline`."""
+        if not self._interval:
+            return
+        patience = deadline - anyio.current_time()
+        wait, held = await anyio.to_thread.run_sync(self._reserve, host, patience)
+        if wait > max(patience, 0):
+            cause = f"{host} asked for a pause" if held else f"requests to {host} exceed web.per_host_rps"
+            remedy = f"Try again in {math.ceil(wait)} s, or use another source."
+            raise CitebagError("too_many_requests", cause, remedy)
+        if wait:
+            await anyio.sleep(wait)
+
+    async def hold(self, host: str, seconds: float) -> None:
+        if self._interval and seconds:
+            seconds = min(seconds, LONGEST_HOLD_S)
+            await anyio.to_thread.run_sync(self._state.set, f"hold {host}", time.time() + seconds, seconds)
+
+    def _reserve(self, host: str, patience: float) -> tuple[float, bool]:
+        wait = hold = max(self._state.get(f"hold {host}", 0) - time.time(), 0)
+
+        def advance(entry: list[float] | None) -> list[float]:
+            nonlocal wait
+            now = time.time()
+            written, full_at = entry or (now, now)
+            full_at = now if written > now else max(full_at, now)  # the clock may have been set back
+            wait = max(hold, full_at - self._burst_s - now)
+            return [now, max(full_at, now + hold) + self._interval if wait <= patience else full_at]
+
+        self._state.update(f"pace {host}", advance, self._burst_s + self._interval + max(patience, 0))
+        return wait, hold > 0

@@ -1,0 +1,162 @@
+"""Secrets are removed before anything is shown or hashed: afterwards it is too late."""
+
+import json
+import re
+from collections.abc import Iterable
+from typing import Any
+from urllib.parse import quote, unquote
+
+MASK = "REDACTED"
+
+ALLOWED_HEADERS = frozenset(
+    {
+        "accept",
+        "accept-encoding",
+        "accept-language",
+        "age",
+        "cache-control",
+        "cf-mitigated",
+        "content-disposition",
+        "content-encoding",
+        "content-language",
+        "content-length",
+        "content-location",
+        "content-range",
+        "content-type",
+        "date",
+        "etag",
+        "expires",
+        "if-modified-since",
+        "if-none-match",
+        "last-modified",
+        "link",
+        "location",
+        "memento-datetime",
+        "refresh",
+        "retry-after",
+        "server",
+        "user-agent",
+        "vary",
+        "x-amzn-waf-action",
+        "x-robots-tag",
+        "x-vercel-mitigated",
+    }
+)
+
+# Matched against a parameter's name in lower case, without its punctuation.
+SECRET_NAME = re.compile(
+    r"(?:api|access|secret|private|subscription|auth|app)key$|accesskeyid$"
+    r"|(?:access|auth|api|id|refresh|private|security|session|bearer|oauth)token$"
+    r"|(?:secret|password|passwd|signature|credentials?)$"
+    r"|^(?:token|sig|pwd|jwt|authorization|jsessionid|phpsessid)$"
+)
+# These names often just select a page (`?key=PROJ-12`), so only a value long enough for a key is masked.
+DOUBTFUL_NAMES = frozenset({"key", "auth", "sessionid"})
+KEY_LENGTH = 20
+MAX_NESTING = 3
+
+USERINFO = re.compile(r"(\A\s*<?(?:https?:[/\\]*+|//)|://)[^/?#\\]+@", re.IGNORECASE)
+USERINFO_WITHOUT_SCHEME = re.compile(r"\A[\w.%-]++:[^\s/@]++@(?=[\w.:-]+/)")
+PARAMETER = re.compile(r"(?<=[?&#;])([\w.%\[\]-]{1,64})=")
+VALUE_END = re.compile(r"[&#]|\Z")
+PLAIN_VALUE_END = re.compile(r"[?&#;]|\Z")
+# From the part of a URL where credentials can start, to where running text or markup resumes.
+URL_IN_TEXT = re.compile(r"(?:://|\?)(?:[^\s\"<>`\]\\]|\](?!\())+")
+
+
+def mask_url(url: str) -> str:
+    """`url` without its userinfo and secret parameters. Any other text comes back unchanged."""
+    return _mask(USERINFO_WITHOUT_SCHEME.sub(f"{MASK}@", url), MAX_NESTING)
+
+
+def _mask(url: str, depth: int) -> str:
+    if "@" in url:
+        url = USERINFO.sub(rf"\1{MASK}@", url)
+    parts, done = [], 0
+    for match in PARAMETER.finditer(url):
+        start = match.end()
+        if start <= done:
+            continue
+        name = re.sub("[^a-z]", "", unquote(match[1]).lower())
+        secret = SECRET_NAME.search(name)
+        # A path parameter (`;jsessionid=1?page=2`) ends sooner than a query's.
+        boundary = VALUE_END if secret and url[match.start() - 1] != ";" else PLAIN_VALUE_END
+        end = next(boundary.finditer(url, start)).start()
+        value = url[start:end]
+        if value and (secret or (name in DOUBTFUL_NAMES and len(value) >= KEY_LENGTH)):
+            value = MASK
+        elif depth and "%" in value:  # perhaps a URL within the URL, as on a sign-in page
+            inner = unquote(value)
+            if (masked := _mask(inner, depth - 1)) != inner:
+                value = quote(masked, safe="", errors="replace")
+        parts += [url[done:start], value]
+        done = end
+    return "".join(parts) + url[done:]
+
+
+def _mask_in_text(match: re.Match[str]) -> str:
+    url = match[0].rstrip(".,;:!)]}'")
+    return _mask(url, MAX_NESTING) + match[0][len(url) :]
+
+
+def _spellings(secret: str) -> str:
+    """A pattern for `secret` with any of its characters percent-encoded or JSON-escaped."""
+    pattern = ""
+    for character in secret:
+        percent = "".join(f"%(?:25)?{byte:02x}" for byte in character.encode())
+        units = character.encode("utf-16-be").hex(" ", 2).split()
+        escape = "".join(rf"\\u{unit}" for unit in units)
+        written = {character, json.dumps(character)[1:-1], {"/": r"\/", " ": "+"}.get(character, character)}
+        literal = "|".join(map(re.escape, sorted(written, key=len, reverse=True)))
+        pattern += f"(?:(?i:{percent}|{escape})|{literal})"
+    return pattern
+
+
+class Redactor:
+    def __init__(self, secrets: Iterable[str]) -> None:
+        # Longest first, so that a key that begins with another is removed whole.
+        keys = sorted({secret.strip() for secret in secrets} - {""}, key=len, reverse=True)
+
+        self._pattern = "|".join(map(_spellings, keys))
+
+    def text(self, text: str) -> str:
+        """`text` without the configured keys and the credentials of any URL in it."""
+        if self._pattern:
+            text = re.sub(self._pattern, MASK, text)
+        return URL_IN_TEXT.sub(_mask_in_text, USERINFO_WITHOUT_SCHEME.sub(f"{MASK}@", text))
+
+    def data(self, data: bytes) -> bytes:
+        """`data` without the configured keys."""
+        return re.sub(self._pattern.encode(), MASK.encode(), data) if self._pattern else data
+
+    def json(self, value: Any) -> tuple[Any, list[str]]:
+        """A clean copy of `value`, and the dotted paths of the fields that changed."""
+        changed: list[str] = []
+
+        def clean(item: Any, path: str) -> Any:
+            if isinstance(item, str):
+                if (text := self.text(item)) != item:
+                    changed.append(path[1:])
+                return text
+            if isinstance(item, list | tuple):
+                return [clean(member, f"{path}.{n}") for n, member in enumerate(item)]
+            if not isinstance(item, dict):
+                return item
+            copy = {}
+            for key, member in item.items():
+                name = self.text(key) if isinstance(key, str) else key
+                if name != key:
+                    changed.append(f"{path}.{name}"[1:])
+                copy[name] = clean(member, f"{path}.{name}")
+            return copy
+
+        return clean(value, ""), list(dict.fromkeys(changed))
+
+    def headers(self, headers: Iterable[tuple[str, str]]) -> dict[str, str]:
+        """The headers that may be kept, by lower-case name, with repeats joined."""
+        kept: dict[str, list[str]] = {}
+        for written, value in headers:
+            if (name := written.lower()) in ALLOWED_HEADERS:
+                clean = self.text(mask_url(value) if name.endswith("location") else value)
+                kept.setdefault(name, []).append(clean)
+        return {name: ", ".join(dict.fromkeys(values)) for name, values in kept.items()}
