@@ -1,0 +1,1 @@
+"""Search engines: one short adapter each, behind `base.Engine`."""

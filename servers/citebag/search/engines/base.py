@@ -1,0 +1,91 @@
+"""What an engine adapter is, and the reading of replies that all adapters share."""
+
+import json
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
+from typing import Protocol, TypeVar
+
+import msgspec
+
+from citebag.model.errors import CitebagError
+from citebag.model.records import Json, representable
+from citebag.model.sources import Hits, Query
+
+T = TypeVar("T")
+
+_CHECK_URL = "Check that its url in the config is its base URL."
+
+
+@dataclass(frozen=True)
+class Request:
+    method: str
+    path: str  # below the engine's base URL
+    params: dict[str, str] = field(default_factory=dict)
+    json: Json | None = None
+    headers: dict[str, str] = field(default_factory=dict)  # never recorded
+
+
+@dataclass(frozen=True)
+class Reply:
+    status: int
+    body: bytes
+
+
+class Send(Protocol):
+    async def __call__(self, request: Request) -> Reply:
+        """Ask the engine, on the record. Raises CitebagError if no reply comes."""
+
+
+class Engine(Protocol):
+    @property
+    def default_url(self) -> str | None:
+        """None if the user must say where the engine is."""
+
+    async def search(self, query: Query, key: str | None, send: Send) -> Hits:
+        """The hits, which are empty only if the engine searched and found nothing. Raises CitebagError."""
+
+
+def refusal(status: int) -> CitebagError:
+    """What a status other than 200 usually means. The body is left out: it may be an advertisement."""
+    match status:
+        case 202 | 429:
+            return CitebagError("too_many_requests", f"rate limited (HTTP {status})", "Try again later.")
+        case 401:
+            return CitebagError("blocked", "the key is wrong or missing (HTTP 401)", "Check its key.")
+        case 403:
+            return CitebagError("blocked", "it blocked the request (HTTP 403)")
+        case 400 | 413 | 414 | 422:
+            cause = f"it rejected the request (HTTP {status})"
+            return CitebagError("invalid_input", cause, "Try a shorter query without filters.")
+    return CitebagError("url_not_accessible", f"HTTP {status}", _CHECK_URL if status < 500 else "")
+
+
+def decode(reply: Reply, shape: type[T]) -> T:
+    try:
+        # The standard parser accepts the half of a surrogate pair that a clipped snippet can end in.
+        return msgspec.convert(representable(json.loads(reply.body)), shape)
+    except (ValueError, RecursionError):
+        if reply.body.lstrip().startswith(b"<"):
+            cause = "it sent a web page in place of results, so it may have blocked the request"
+            raise CitebagError("blocked", cause, _CHECK_URL) from None
+        raise _malformed() from None
+
+
+def sound_rows(rows: Sequence[object], shape: type[T]) -> list[T]:
+    """The rows that have `shape`. If there are rows and none has, the reply is malformed."""
+    sound = []
+    for row in rows:
+        with suppress(msgspec.ValidationError):
+            sound.append(msgspec.convert(row, shape))
+    if rows and not sound:
+        raise _malformed()
+    return sound
+
+
+def bearer(key: str) -> dict[str, str]:
+    return {"Authorization": f"Bearer {key}"}
+
+
+def _malformed() -> CitebagError:
+    return CitebagError("url_not_accessible", "its reply was malformed", _CHECK_URL)
