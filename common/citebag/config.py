@@ -33,7 +33,7 @@ class Web(Struct, frozen=True):
                     ip_network(entry.strip("[]"), strict=False)
                 except ValueError:
                     raise ValueError(
-                        "allow_hosts takes names, IP addresses and CIDR ranges, without scheme, port or wildcard"
+                        "allow_hosts takes names, IP addresses and CIDR ranges; no scheme, port or wildcard"
                     ) from None
 
 
@@ -62,7 +62,10 @@ class Config(Struct, frozen=True):
     @property
     def secrets(self) -> tuple[str, ...]:
         """The values that must reach no result, log or record."""
-        return tuple(engine.key for engine in self.engines.values() if engine.key)
+        keys = (engine.key or "" for engine in self.engines.values())
+        return tuple(
+            key for key in keys if len(key) >= 6
+        )  # a shorter one is a placeholder, and in every text
 
 
 def default_store() -> Path:
@@ -79,8 +82,8 @@ def default_config() -> Path:
 
 def load(path: Path | None) -> Config:
     """Read `path`, or the platform's file if there is one."""
-    if path is None and not (path := default_config()).exists():
-        return Config()
+    if path is None:
+        return load(default_config()) if default_config().exists() else Config()
     try:
         table = tomllib.loads(path.read_text(encoding="utf-8-sig"))
         _refuse_unknown_keys(table, Config, "")

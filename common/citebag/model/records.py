@@ -32,6 +32,11 @@ def random_id(prefix: str) -> str:
     return f"{prefix}_{secrets.token_hex(8)}"
 
 
+def present(**fields: Any) -> Json:
+    """The fields that apply: a record leaves the others out."""
+    return {name: value for name, value in fields.items() if value}
+
+
 def representable(value: object, depth: int = 0) -> Any:
     """`value`, with all that canonical JSON cannot hold written as escaped strings."""
     match value:

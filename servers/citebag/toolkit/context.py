@@ -4,6 +4,7 @@ from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 
 from citebag.capture.library import Library
+from citebag.capture.rendering import Renderer
 from citebag.config import Config
 from citebag.model.layout import Room
 from citebag.model.outcome import Trail
@@ -19,6 +20,7 @@ class Context:
     pages: Pages
     finder: Finder
     library: Library  # what is archived already, as far as this session may see it
+    renderer: Renderer
     workers: Workers
     trail: Trail
     room: Room  # from the call's max_chars and the server's budget

@@ -19,6 +19,7 @@ from citebag.model.records import Json
 ToolFunction = Callable[..., Awaitable[Outcome]]
 
 _JSON_TYPES = {str: "string", int: "integer", float: "number", bool: "boolean", list: "array"}
+_NOUNS: dict[type, str] = {str: "text", int: "a whole number", float: "a number", bool: "true or false"}
 _TRUTHS = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
 
 
@@ -105,11 +106,10 @@ class Parameter:
     def _wanted(self) -> str:
         if self.choices:
             return f"one of {', '.join(self.choices)}"
-        noun = {str: "text", int: "a whole number", float: "a number", bool: "true or false"}
         bounds = {"at least": self.about.minimum, "at most": self.about.maximum}
         stated = " and ".join(f"{word} {bound}" for word, bound in bounds.items() if bound is not None)
         unit = {str: " characters", list: " items"}.get(self.type, "")
-        return noun.get(self.type, "a list of strings") + (f" of {stated}{unit}" if stated else "")
+        return _NOUNS.get(self.type, "a list of strings") + (f" of {stated}{unit}" if stated else "")
 
 
 def _parameter(declared: inspect.Parameter) -> Parameter:

@@ -1,0 +1,3 @@
+from citebag.cli.main import main
+
+main()

@@ -1,0 +1,66 @@
+"""`citebag log`."""
+
+import click
+
+from citebag.cli.common import (
+    find_session,
+    json_option,
+    open_archive,
+    say,
+    say_json,
+    say_table,
+    store_path,
+    workspace_option,
+)
+from citebag.model.clock import to_the_second
+from citebag.store.archive import Archive
+from citebag.store.database import FILE_NAME
+from citebag.store.sessions import list_sessions
+from citebag.store.workspaces import workspace_names
+from citebag.toolkit.calls import call_summary
+
+
+@click.command()
+@click.argument("session", required=False)
+@workspace_option
+@json_option
+def log(session: str | None, workspace: str | None, as_json: bool) -> None:
+    """List the sessions, newest first, or one session's calls in order.
+
+    SESSION is an id, a name or `latest`.
+    """
+    if session:
+        archive = open_archive()
+        say_calls(archive, find_session(archive, session, workspace).id, as_json)
+    elif (store_path() / FILE_NAME).exists():
+        _say_sessions(open_archive(), workspace, as_json)
+    elif not as_json:
+        say(f"No sessions yet in {store_path()}.")
+
+
+def _say_sessions(archive: Archive, workspace: str | None, as_json: bool) -> None:
+    names = workspace_names(archive)
+    sessions = [each for each in list_sessions(archive) if workspace in (None, names.get(each.workspace))]
+    if as_json:
+        say_json(each._asdict() | {"workspace_name": names.get(each.workspace)} for each in sessions)
+        return
+    rows = (
+        (
+            *(each.id, to_the_second(each.started_at), each.calls, names.get(each.workspace), each.client),
+            (each.name or "") + (f" (replays {', '.join(each.replays)})" if each.replays else ""),
+        )
+        for each in sessions
+    )
+    say_table(("SESSION", "STARTED", "CALLS", "WORKSPACE", "CLIENT", "NAME"), rows)
+
+
+def say_calls(archive: Archive, session: str, as_json: bool) -> None:
+    calls = archive.records(session, "call")
+    if as_json:
+        say_json(call.fields for call in calls)
+        return
+    rows = (
+        (call.id, to_the_second(call["started_at"]), call.get("error", "ok"), call_summary(call, 120))
+        for call in calls
+    )
+    say_table(("CALL", "STARTED", "RESULT", "REQUEST"), rows)

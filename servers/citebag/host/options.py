@@ -1,0 +1,31 @@
+"""How a host was started, and who is calling it."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from citebag.config import Config
+from citebag.store.workspaces import WorkspaceChoice
+
+
+@dataclass(frozen=True)
+class Options:
+    store: Path
+    config: Config
+    workspace: WorkspaceChoice
+    groups: tuple[str, ...]
+    session: str | None = None
+    budget: int | None = None
+    replay: tuple[str, ...] = ()  # session ids
+
+
+@dataclass(frozen=True)
+class Caller:
+    """All that the client says of itself and of one call; any of it may be unknown."""
+
+    client: str | None = None
+    client_version: str | None = None
+    model: str | None = None
+    session: str | None = None  # a name
+    conversation: str | None = None
+    thread: str | None = None  # a sub-agent's own conversation
+    call: str | None = None  # the client's id for this call

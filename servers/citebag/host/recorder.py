@@ -1,0 +1,98 @@
+"""Commits calls to the archive, off the event loop. A result may be sent only once this has returned."""
+
+import asyncio
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import TypeVar
+
+import anyio
+
+from citebag.host.options import Caller, Options
+from citebag.host.sessions import Seat, Seating
+from citebag.model.clock import now
+from citebag.model.layout import receipt
+from citebag.model.outcome import Outcome, Trail
+from citebag.model.records import Json, Record, present, random_id
+from citebag.store.archive import Archive
+from citebag.version import __version__
+from citebag.web.redact import Redactor
+
+T = TypeVar("T")
+
+
+@dataclass
+class Call:
+    """A call under way."""
+
+    tool: str
+    arguments: Json
+    caller: Caller
+    id: str = field(default_factory=lambda: random_id("c"))
+    started_at: str = field(default_factory=now)
+    trail: Trail = field(default_factory=Trail)
+    marks: Json = field(default_factory=dict)  # fields of the record that only some calls have
+
+    @property
+    def receipt(self) -> str:
+        return receipt(self.id, self.started_at)
+
+
+class Recorder:
+    def __init__(self, options: Options, redactor: Redactor) -> None:
+        self._options = options
+        self._redactor = redactor
+        self._writer = ThreadPoolExecutor(1, "recorder")
+
+    @cached_property
+    def archive(self) -> Archive:
+        """Opened at the first need and tried again after a failure, so a bad disk never stops the server."""
+        return Archive(self._options.store)
+
+    @cached_property
+    def _seating(self) -> Seating:
+        return Seating(self.archive, self._options)
+
+    async def _write(self, job: Callable[[], T]) -> T:
+        """A write that has been asked for ends, whatever is cancelled meanwhile."""
+        done = asyncio.get_running_loop().run_in_executor(self._writer, job)
+        with anyio.CancelScope(shield=True):
+            await asyncio.shield(done)
+        return done.result()
+
+    async def seat(self, caller: Caller) -> Seat:
+        seating = self._seating
+        return seating.current(caller) or await self._write(lambda: seating.take(caller))
+
+    async def commit(self, call: Call, seat: Seat, sent: Outcome) -> None:
+        await self._write(lambda: self._commit(call, seat, sent))
+
+    def _commit(self, call: Call, seat: Seat, sent: Outcome) -> None:
+        trail = call.trail
+        told = {"tool": call.tool, "arguments": call.arguments, "details": trail.details}
+        fields, redacted = self._redactor.json(told)
+        fields |= call.marks | {
+            "id": call.id,
+            "session": seat.place.owner,
+            "started_at": call.started_at,
+            "ended_at": now(),
+            "is_error": sent.is_error,
+            "result": trail.keep(sent.text.encode()),
+            "snapshots": trail.snapshots,
+            "citebag": __version__,
+        }
+        fields |= present(
+            images=[{"object": trail.keep(image.data), "mime": image.mime} for image in sent.images],
+            redacted=[*call.marks.get("redacted", ()), *redacted],
+            model=call.caller.model,
+            thread=call.caller.thread,
+            client_call=call.caller.call,
+        )
+        record = Record.new("call", trail.refs, fields)
+        self.archive.append(seat.place, [*trail.records, record], trail.blobs)
+
+    def close(self) -> None:
+        self._writer.shutdown()
+        if "archive" in vars(self):
+            self.archive.database.close()

@@ -1,0 +1,81 @@
+"""Decides which session a call belongs to."""
+
+import time
+from dataclasses import dataclass
+
+from citebag.host.options import Caller, Options
+from citebag.model.clock import now
+from citebag.model.records import Record, present, random_id, representable
+from citebag.store.archive import Archive, Place
+from citebag.store.sessions import IDLE_SECONDS, session_beside, session_to_join, take_seat
+from citebag.store.workspaces import ensure_workspace
+
+Key = tuple[str | None, str | None]  # a session's name, or else its conversation
+
+
+@dataclass
+class Seat:
+    """This process's place in a session."""
+
+    place: Place
+    record_hash: str
+    last_used: float
+
+
+def _is_running(pid: int) -> bool:
+    import psutil
+
+    return psutil.pid_exists(pid)
+
+
+class Seating:
+    def __init__(self, archive: Archive, options: Options) -> None:
+        self._archive = archive
+        self._options = options
+        self._seats: dict[Key, Seat] = {}
+
+    def _key(self, caller: Caller) -> Key:
+        name = representable(caller.session or self._options.session)
+        return (name, None) if name else (None, representable(caller.conversation))
+
+    def current(self, caller: Caller) -> Seat | None:
+        """The seat that this caller has already, if it still holds. Writes nothing."""
+        key = self._key(caller)
+        seat = self._seats.get(key)
+        if not seat or not self._archive.entry(seat.record_hash):
+            return None
+        # By the wall clock, which goes on while a laptop sleeps.
+        if not any(key) and time.time() - seat.last_used > IDLE_SECONDS:
+            return None
+        seat.last_used = time.time()
+        return seat
+
+    def take(self, caller: Caller) -> Seat:
+        """Join or start a session, in one transaction so that servers which race end up together."""
+        if seat := self.current(caller):
+            return seat
+        archive, options, key = self._archive, self._options, self._key(caller)
+        with archive.database.transaction():
+            workspace = ensure_workspace(archive, options.workspace)
+            if any(key):
+                joined = session_to_join(archive, workspace, options.replay, *key)
+            else:
+                joined = session_beside(archive, workspace, options.replay, options.groups, _is_running)
+            record = archive.record(joined.id) if joined else self._start(caller, workspace, key[0])
+            if not any(key):
+                take_seat(archive, record.id, options.groups, _is_running)
+        self._seats[key] = Seat(Place(record.id, workspace), record.hash, time.time())
+        return self._seats[key]
+
+    def _start(self, caller: Caller, workspace: str, name: str | None) -> Record:
+        fields = {"id": random_id("ses"), "workspace": workspace, "started_at": now()} | present(
+            name=name,
+            client=caller.client,
+            client_version=caller.client_version,
+            model=caller.model,
+            conversation=caller.conversation,
+            replays=list(self._options.replay),
+        )
+        record = Record.new("session", (), fields)
+        self._archive.append(Place(record.id, workspace), [record])
+        return record

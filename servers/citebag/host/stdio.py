@@ -1,0 +1,69 @@
+"""Serves MCP on the standard streams, until the client closes them or a signal arrives.
+
+The SDK's own streams take three thread hops a call, and its reader cannot be interrupted by a signal.
+"""
+
+import asyncio
+import os
+import signal
+import sys
+import threading
+from contextlib import suppress
+from pathlib import Path
+
+import anyio
+from mcp.server.stdio import stdio_server
+
+from citebag.host.host import Host
+from citebag.host.options import Options
+from citebag.host.protocol import mcp_server
+
+
+class _Wire(anyio.AsyncFile[str]):
+    """Takes the standard streams for itself, so that no library or child can read or print on them."""
+
+    def __init__(self) -> None:
+        self._incoming = os.fdopen(os.dup(0), "rb")
+        self._outgoing = os.fdopen(os.dup(1), "wb")
+        with Path(os.devnull).open("rb") as nothing:
+            os.dup2(nothing.fileno(), 0)
+        os.dup2(2, 1)
+        self._loop = asyncio.get_running_loop()
+        self._lines: asyncio.Queue[bytes] = asyncio.Queue()
+        threading.Thread(target=self._listen, daemon=True).start()
+
+    def _listen(self) -> None:
+        with suppress(OSError):
+            for line in self._incoming:
+                self._deliver(line)
+        self.hang_up()
+
+    def _deliver(self, line: bytes) -> None:
+        with suppress(RuntimeError):  # the loop has closed
+            self._loop.call_soon_threadsafe(self._lines.put_nowait, line)
+
+    def hang_up(self, *_: object) -> None:
+        self._deliver(b"")
+
+    async def readline(self) -> str:
+        return (await self._lines.get()).decode(errors="replace")
+
+    async def write(self, b: str) -> int:
+        try:
+            self._outgoing.write(b.encode())
+            self._outgoing.flush()
+        except OSError:
+            self.hang_up()
+        return len(b)
+
+    async def flush(self) -> None:
+        """`write` has done it."""
+
+
+async def serve_stdio(options: Options) -> None:
+    wire = _Wire()
+    for name in ("SIGINT", "SIGTERM") if sys.platform == "win32" else ("SIGINT", "SIGTERM", "SIGHUP"):
+        signal.signal(getattr(signal, name), wire.hang_up)
+    async with Host(options) as host, stdio_server(wire, wire) as (incoming, outgoing):
+        server = mcp_server(host)
+        await server.run(incoming, outgoing, server.create_initialization_options())

@@ -1,0 +1,143 @@
+"""Appends records to the archive and finds them again. It knows no tool's schema."""
+
+import json
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
+from typing import NamedTuple, Self
+
+from blake3 import blake3
+
+from citebag.model.clock import now
+from citebag.model.errors import CitebagError
+from citebag.model.layout import one_line
+from citebag.model.records import Blob, Record, random_id
+from citebag.store.chain import Link
+from citebag.store.database import Database
+from citebag.store.objects import Objects
+
+
+class Place(NamedTuple):
+    """Where records go."""
+
+    owner: str
+    workspace: str
+    origin: str | None = None  # where a foreign record came from
+
+
+class Entry(NamedTuple):
+    """A record's row in the index. `n` counts records in the order of their arrival."""
+
+    n: int
+    hash: str
+    id: str
+    kind: str
+    owner: str
+    workspace: str
+    at: str
+    origin: str | None
+
+
+def url_digest(url: str) -> bytes:
+    # A digest, so that no index page can keep a piece of a forgotten URL.
+    return blake3(url.encode()).digest(16)
+
+
+class Archive:
+    def __init__(self, folder: Path, *, create: bool = True) -> None:
+        self.folder = folder
+        self.database = Database(folder, create=create)
+        self.objects = Objects(self.database)
+        self._stream = random_id("t")
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.database.close()
+
+    def append(self, place: Place, records: Sequence[Record], blobs: Iterable[Blob] = ()) -> None:
+        """Commit records, with the new objects that they refer to, and sync."""
+        fresh = {blob.hash: blob for blob in (*blobs, *records)}
+        for blob in fresh.values():
+            self.objects.prepare(blob)
+        with self.database.transaction():
+            for digest in {digest for record in records for digest in record["refs"]} - fresh.keys():
+                if self.objects.size(digest) is None:
+                    raise CitebagError("conflict", "evidence was forgotten while it was in use", "Try again.")
+            for blob in fresh.values():
+                self.objects.put(blob)
+            at = now()
+            for record in records:
+                self.index(record, place, at)
+                self.link(place.owner, record.hash, at)
+
+    def link(self, owner: str, digest: str, at: str) -> None:
+        """Chain a record to this process's stream for `owner`."""
+        last = self.database.rows(
+            "SELECT seq, hash FROM links WHERE owner = ? AND stream = ? ORDER BY seq DESC LIMIT 1",
+            *(owner, self._stream),
+        )
+        seq, previous = last[0] if last else (0, None)
+        link = Link.new(owner, self._stream, seq + 1, previous, at, digest)
+        self.database.rows("INSERT INTO links VALUES (?, ?, ?, ?, ?, ?, ?)", *link)
+
+    def index(self, record: Record, place: Place, at: str) -> None:
+        """Enter a record in the tables that are derived from records."""
+        run = self.database.rows
+        n = self.database.value(
+            "INSERT INTO records VALUES (NULL, ?, ?, ?, ?, ?, ?, ?) RETURNING n",
+            *(record.hash, record.id, record.kind, place.owner, place.workspace, at, place.origin),
+        )
+        match record.kind:
+            case "snapshot" if not record.get("renders"):
+                for url in {record["url"], record["final_url"]}:
+                    run("INSERT INTO urls VALUES (?, ?)", url_digest(url), n)
+            case "call":
+                run(
+                    "UPDATE sessions SET calls = calls + 1, last_at = ?, last_n = ? WHERE id = ?",
+                    *(at, n, place.owner),
+                )
+            case "session":
+                known = [record.get(name) for name in ("name", "conversation", "client", "model")]
+                replays = json.dumps(record.get("replays", []))
+                run(
+                    "INSERT INTO sessions VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, 0)",
+                    *(record.id, place.workspace, *known, replays, place.origin, record["started_at"], at, n),
+                )
+            case "workspace":
+                run("INSERT INTO workspaces VALUES (?, ?, ?)", record.id, record["name"], record.get("root"))
+
+    def entry(self, id_or_hash: str) -> Entry | None:
+        column = "hash" if ":" in id_or_hash else "id"
+        rows = self.database.rows(f"SELECT * FROM records WHERE {column} = ?", id_or_hash)
+        return Entry(*rows[0]) if rows else None
+
+    def entries(self, owner: str, kind: str) -> list[Entry]:
+        rows = self.database.rows(
+            "SELECT * FROM records WHERE owner = ? AND kind = ? ORDER BY n", owner, kind
+        )
+        return [Entry(*row) for row in rows]
+
+    def read(self, entry: Entry) -> Record:
+        record = Record(self.objects.read(entry.hash))
+        if record.id != entry.id:
+            raise CitebagError("damaged", f"the index entry of {entry.id} is wrong", "Run `citebag verify`.")
+        return record
+
+    def record(self, record_id: str) -> Record:
+        if (entry := self.entry(record_id)) is None:
+            cause = f"nothing in the archive has the id {one_line(record_id, 80)}"
+            raise CitebagError("not_found", cause, "Copy the id from a result's receipt or source line.")
+        return self.read(entry)
+
+    def records(self, owner: str, kind: str) -> Iterator[Record]:
+        return map(self.read, self.entries(owner, kind))
+
+    def own_snapshots(self, url: str, workspace: str, limit: int = 20) -> list[Entry]:
+        """The workspace's newest snapshots of `url` that this archive retrieved itself."""
+        rows = self.database.rows(
+            "SELECT records.* FROM urls CROSS JOIN records USING (n) "
+            "WHERE digest = ? AND workspace = ? AND origin IS NULL ORDER BY urls.n DESC LIMIT ?",
+            *(url_digest(url), workspace, limit),
+        )
+        return [Entry(*row) for row in rows]

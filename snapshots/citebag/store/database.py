@@ -1,0 +1,149 @@
+"""The archive's SQLite file: its settings, transactions and migrations, and what its failures mean."""
+
+import os
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import Any
+
+import apsw
+
+from citebag.model.errors import CitebagError
+from citebag.store.migrations import MIGRATIONS
+
+FILE_NAME = "archive.db"
+APPLICATION_ID = 0x43426167  # "CBag"
+BUSY_SECONDS = 30
+REPAIR = "Run `citebag verify` to see what is affected."
+
+
+class Database:
+    """Each thread gets its own connection, so a read never waits for this process's writer."""
+
+    def __init__(self, folder: Path, *, create: bool) -> None:
+        self.folder = folder
+        self.path = folder / FILE_NAME
+        self._local = threading.local()
+        self._connections: list[apsw.Connection] = []
+        with self.translating():
+            if not self.path.exists():
+                if not create:
+                    raise CitebagError("not_found", f"there is no archive in {folder}", "Check --store.")
+                self._create_file()
+            self._migrate()
+
+    def _create_file(self) -> None:
+        self.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        if not any(self.folder.iterdir()):
+            self.folder.chmod(0o700)
+        # SQLite gives the WAL the mode of this file.
+        with suppress(FileExistsError):
+            self.path.touch(mode=0o600, exist_ok=False)
+        sync_folder(self.folder)
+
+    @property
+    def connection(self) -> apsw.Connection:
+        connection: apsw.Connection | None = getattr(self._local, "connection", None)
+        if connection is None:
+            connection = apsw.Connection(str(self.path), flags=apsw.SQLITE_OPEN_READWRITE)
+            connection.set_busy_timeout(BUSY_SECONDS * 1000)
+            # secure_delete must be on for every write, or old copies of a row survive a later erasure.
+            for name, value in (("secure_delete", "ON"), ("synchronous", "FULL"), ("fullfsync", "ON")):
+                connection.pragma(name, value)
+            self._local.connection = connection
+            self._connections.append(connection)
+        return connection
+
+    def _version(self) -> int:
+        ((version, application, tables),) = self.rows(
+            "SELECT *, (SELECT count(*) FROM sqlite_schema) FROM pragma_user_version, pragma_application_id"
+        )
+        if tables and application != APPLICATION_ID:
+            raise CitebagError("store_unavailable", f"{self.path} is not a citebag archive", "Check --store.")
+        if version > len(MIGRATIONS):
+            cause = f"{self.path} has format {version}, and this citebag reads up to {len(MIGRATIONS)}"
+            raise CitebagError("store_unavailable", cause, "Upgrade citebag.")
+        return int(version)
+
+    def _migrate(self) -> None:
+        if (version := self._version()) == len(MIGRATIONS):
+            return
+        if version == 0:
+            self._choose_journal()
+        with self.transaction():
+            for step in MIGRATIONS[self._version() :]:  # another process may have got here first
+                step(self.connection)
+            self.connection.pragma("application_id", APPLICATION_ID)
+            self.connection.pragma("user_version", len(MIGRATIONS))
+
+    def _choose_journal(self) -> None:
+        deadline = time.monotonic() + BUSY_SECONDS
+        while True:
+            try:
+                self.connection.pragma("auto_vacuum", "INCREMENTAL")  # ignored once the WAL is on
+                self.connection.pragma("journal_mode", "WAL")
+                return
+            except apsw.BusyError:  # changing the journal does not wait for other openers by itself
+                if time.monotonic() > deadline:
+                    raise
+                time.sleep(0.01)
+
+    def rows(self, sql: str, *values: Any) -> list[Any]:
+        """Run one statement to its end: a cursor left open would hold up checkpoints, and so erasure."""
+        try:
+            return self.connection.execute(sql, values).fetchall()
+        except (apsw.Error, UnicodeDecodeError) as error:
+            raise self._explain(error) from error
+
+    def value(self, sql: str, *values: Any) -> Any:
+        rows = self.rows(sql, *values)
+        return rows[0][0] if rows else None
+
+    @contextmanager
+    def transaction(self) -> Iterator[None]:
+        """All or nothing, and synced on exit. An inner one is part of the outer."""
+        with self.translating():
+            if self.connection.in_transaction:
+                yield
+                return
+            self.connection.execute("BEGIN IMMEDIATE")
+            try:
+                self._version()  # a newer citebag may have migrated the file since it was opened
+                yield
+                self.connection.execute("COMMIT")
+            finally:
+                if self.connection.in_transaction:
+                    self.connection.execute("ROLLBACK")
+
+    @contextmanager
+    def translating(self) -> Iterator[None]:
+        try:
+            yield
+        except (apsw.Error, OSError) as error:
+            raise self._explain(error) from error
+
+    def _explain(self, error: Exception) -> CitebagError:
+        if isinstance(error, apsw.CorruptError | apsw.NotADBError | UnicodeDecodeError):
+            return CitebagError("damaged", f"{self.path} is damaged ({error})", REPAIR)
+        remedy = "Check that its disk has free space and that you may write there."
+        if isinstance(error, apsw.BusyError):
+            remedy = "Another process has held it for a long time; try again."
+        reason = getattr(error, "strerror", None) or error
+        cause = f"the archive in {self.folder} cannot be used ({reason})"
+        return CitebagError("store_unavailable", cause, remedy)
+
+    def close(self) -> None:
+        while self._connections:
+            self._connections.pop().close()
+
+
+def sync_folder(folder: Path) -> None:
+    """Make a new name in `folder` survive a power cut. Windows has no such call, and needs none."""
+    if os.name == "posix":
+        descriptor = os.open(folder, os.O_RDONLY)
+        try:
+            os.fsync(descriptor)
+        finally:
+            os.close(descriptor)

@@ -1,0 +1,43 @@
+"""The database's layout, as the steps that built it. The format version is the number of steps.
+
+A released step never changes: append a new one, and test it on an archive that the release wrote.
+"""
+
+from collections.abc import Callable
+
+import apsw
+
+
+def m001_objects_records_and_chains(connection: apsw.Connection) -> None:
+    connection.execute("""
+        CREATE TABLE objects (hash TEXT NOT NULL UNIQUE, size INTEGER NOT NULL, data BLOB) STRICT;
+        CREATE TABLE links (
+            owner TEXT NOT NULL, stream TEXT NOT NULL, seq INTEGER NOT NULL,
+            previous TEXT, at TEXT NOT NULL, record TEXT NOT NULL, hash TEXT NOT NULL,
+            PRIMARY KEY (owner, stream, seq)
+        ) STRICT, WITHOUT ROWID;
+
+        CREATE TABLE records (
+            n INTEGER PRIMARY KEY AUTOINCREMENT, hash TEXT NOT NULL UNIQUE, id TEXT NOT NULL UNIQUE,
+            kind TEXT NOT NULL, owner TEXT NOT NULL, workspace TEXT NOT NULL, at TEXT NOT NULL, origin TEXT
+        ) STRICT;
+        CREATE INDEX records_by_owner ON records (owner, kind);
+        CREATE TABLE urls (digest BLOB NOT NULL, n INTEGER NOT NULL, PRIMARY KEY (digest, n))
+            STRICT, WITHOUT ROWID;
+        CREATE TABLE workspaces (id TEXT PRIMARY KEY, name TEXT NOT NULL UNIQUE, root TEXT UNIQUE) STRICT;
+        CREATE TABLE sessions (
+            id TEXT PRIMARY KEY, workspace TEXT NOT NULL, name TEXT, conversation TEXT, client TEXT,
+            model TEXT, replays TEXT NOT NULL, origin TEXT, started_at TEXT NOT NULL,
+            last_at TEXT NOT NULL, last_n INTEGER NOT NULL, calls INTEGER NOT NULL
+        ) STRICT;
+        CREATE INDEX sessions_by_name ON sessions (name) WHERE name IS NOT NULL;
+        CREATE INDEX sessions_by_conversation ON sessions (conversation) WHERE conversation IS NOT NULL;
+
+        CREATE TABLE seats (
+            parent INTEGER NOT NULL, pid INTEGER NOT NULL, session TEXT NOT NULL, groups TEXT NOT NULL,
+            PRIMARY KEY (parent, pid)
+        ) STRICT, WITHOUT ROWID;
+    """)
+
+
+MIGRATIONS: list[Callable[[apsw.Connection], None]] = [m001_objects_records_and_chains]

@@ -1,0 +1,117 @@
+"""Bytes by hash: small ones compressed in the database, large ones as plain files beside it."""
+
+import os
+import tempfile
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+from blake3 import blake3
+
+from citebag.model.errors import CitebagError
+from citebag.model.records import HASH_PREFIX, LOOSE_BYTES, Blob, hash_of, zstd
+from citebag.store.database import REPAIR, Database, sync_folder
+
+CHUNK_BYTES = 1 << 20
+
+
+def damaged(digest: str, reason: str) -> CitebagError:
+    return CitebagError("damaged", f"object {digest} {reason}", REPAIR)
+
+
+class Objects:
+    def __init__(self, database: Database) -> None:
+        self._database = database
+        self.folder = database.folder / "objects"
+
+    def path(self, digest: str) -> Path:
+        return self.folder / digest.removeprefix(HASH_PREFIX)
+
+    def size(self, digest: str) -> int | None:
+        size: int | None = self._database.value("SELECT size FROM objects WHERE hash = ?", digest)
+        return size
+
+    def prepare(self, blob: Blob) -> None:
+        """Do the slow part of `put`, which needs no lock."""
+        if blob.packed is None:
+            self.write_loose([blob.data])
+
+    def put(self, blob: Blob) -> None:
+        self.register(blob.hash, len(blob.data), blob.packed)
+
+    def register(self, digest: str, size: int, packed: bytes | None) -> None:
+        if packed is None and not self.path(digest).exists():
+            raise CitebagError("conflict", f"{digest} was erased while it was being written", "Try again.")
+        # Replacing a differing copy heals a damaged object, which new evidence must not inherit.
+        self._database.rows(
+            "INSERT INTO objects VALUES (?1, ?2, ?3) ON CONFLICT (hash) DO UPDATE SET size = ?2, data = ?3 "
+            "WHERE size != ?2 OR data IS NOT ?3",
+            *(digest, size, packed),
+        )
+
+    def write_loose(self, chunks: Iterable[bytes]) -> tuple[str, int]:
+        """Write a synced file named by its hash. It joins the archive when `register` commits."""
+        with self._database.translating():
+            if not self.folder.exists():
+                self.folder.mkdir(mode=0o700, exist_ok=True)
+                sync_folder(self.folder.parent)
+            descriptor, temporary = tempfile.mkstemp(prefix="partial-", dir=self.folder)
+            try:
+                hasher = blake3()
+                with os.fdopen(descriptor, "wb") as file:
+                    for chunk in chunks:
+                        hasher.update(chunk)
+                        file.write(chunk)
+                    file.flush()
+                    os.fsync(descriptor)
+                    size = file.tell()
+                digest = HASH_PREFIX + hasher.hexdigest()
+                Path(temporary).replace(self.path(digest))
+            finally:
+                Path(temporary).unlink(missing_ok=True)
+            sync_folder(self.folder)
+        return digest, size
+
+    def read(self, digest: str) -> bytes:
+        return b"".join(self._chunks(digest))
+
+    def text(self, digest: str) -> str:
+        return self.read(digest).decode(errors="replace")
+
+    def stream(self, digest: str) -> Iterator[bytes]:
+        """The bytes in small pieces, none of them given out before all are checked."""
+        if (self.size(digest) or 0) > LOOSE_BYTES:
+            self.check(digest)
+        return self._chunks(digest)
+
+    def check(self, digest: str) -> None:
+        for _ in self._chunks(digest):
+            pass
+
+    def _chunks(self, digest: str) -> Iterator[bytes]:
+        rows = self._database.rows("SELECT size, data FROM objects WHERE hash = ?", digest)
+        if not rows:
+            raise damaged(digest, "is missing")
+        size, packed = rows[0]
+        if packed is not None:
+            yield unpack(digest, size, packed)
+            return
+        hasher = blake3()
+        try:
+            with self.path(digest).open("rb") as file:
+                while chunk := file.read(CHUNK_BYTES):
+                    hasher.update(chunk)
+                    yield chunk
+        except OSError as error:
+            raise damaged(digest, f"cannot be read ({error.strerror})") from error
+        if HASH_PREFIX + hasher.hexdigest() != digest:
+            raise damaged(digest, "does not match its hash")
+
+
+def unpack(digest: str, size: int, packed: bytes) -> bytes:
+    try:
+        data = zstd.ZstdDecompressor().decompress(packed, max_length=LOOSE_BYTES + 1)
+    except (zstd.ZstdError, TypeError) as error:
+        raise damaged(digest, "cannot be decompressed") from error
+    if len(data) != size or hash_of(data) != digest:
+        raise damaged(digest, "does not match its hash")
+    return data

@@ -1,0 +1,108 @@
+"""Lists sessions, finds the one that a user names, and seats a server in the one that it should share."""
+
+import json
+import os
+from collections.abc import Callable, Collection, Sequence
+from typing import Any, NamedTuple
+
+from citebag.model.clock import seconds_since
+from citebag.model.errors import CitebagError
+from citebag.model.layout import one_line
+from citebag.store.archive import Archive
+
+IDLE_SECONDS = 30 * 60
+
+
+class Session(NamedTuple):
+    id: str
+    workspace: str
+    name: str | None
+    conversation: str | None
+    client: str | None
+    model: str | None
+    replays: list[str]
+    origin: str | None
+    started_at: str
+    last_at: str
+    calls: int
+
+
+def _select(archive: Archive, where: str, *values: Any, limit: int = -1) -> list[Session]:
+    # Newest by arrival, not by time, since clocks get set back.
+    sql = f"SELECT {', '.join(Session._fields)} FROM sessions WHERE {where} ORDER BY last_n DESC LIMIT ?"
+    found = map(Session._make, archive.database.rows(sql, *values, limit))
+    return [session._replace(replays=json.loads(str(session.replays))) for session in found]
+
+
+def list_sessions(archive: Archive, workspace: str | None = None, limit: int = -1) -> list[Session]:
+    return _select(archive, "?1 IS NULL OR workspace = ?1", workspace, limit=limit)
+
+
+def get_session(archive: Archive, session_id: str) -> Session | None:
+    return next(iter(_select(archive, "id = ?", session_id)), None)
+
+
+def resolve_session(archive: Archive, wanted: str, here: str | None) -> Session:
+    """The session with this id or name, or `latest`. The workspace `here` is preferred."""
+    if session := get_session(archive, wanted):
+        return session
+    if wanted == "latest":
+        recorded = "replays = '[]' AND calls > 0"
+        found = _select(archive, f"{recorded} AND workspace = ?", here, limit=1)
+        found = found or _select(archive, recorded, limit=1)
+    else:
+        named = _select(archive, "name = ?", wanted)
+        named = [session for session in named if not session.replays] or named
+        found = [session for session in named if session.workspace == here] or named
+        if len({session.workspace for session in found}) > 1:
+            cause = f"several workspaces have a session named {wanted}"
+            raise CitebagError("conflict", cause, f"Give its id: {', '.join(each.id for each in found)}.")
+    if not found:
+        cause = f"the archive in {archive.folder} has no session {one_line(wanted, 80)}"
+        raise CitebagError("not_found", cause, "`citebag log` lists the sessions.")
+    return found[0]
+
+
+def session_to_join(
+    archive: Archive, workspace: str, replays: Sequence[str], name: str | None, conversation: str | None
+) -> Session | None:
+    """The session with this name, else of this conversation. Live and replayed calls never share one."""
+    key = "name = ?" if name else "conversation = ? AND name IS NULL"
+    where = f"{key} AND workspace = ? AND replays = ? AND origin IS NULL"
+    found = _select(archive, where, name or conversation, workspace, json.dumps(list(replays)), limit=1)
+    return found[0] if found else None
+
+
+def session_beside(
+    archive: Archive,
+    workspace: str,
+    replays: Sequence[str],
+    groups: Collection[str],
+    is_running: Callable[[int], bool],
+) -> Session | None:
+    """The active session of this client's other running servers, unless one of them offers our tools."""
+    seated: dict[str, set[str]] = {}
+    seats = "SELECT pid, session, groups FROM seats WHERE parent = ? AND pid != ?"
+    for pid, session_id, offered in archive.database.rows(seats, os.getppid(), os.getpid()):
+        if is_running(pid):
+            seated.setdefault(session_id, set()).update(offered.split())
+    for session_id, offered in seated.items():
+        session = get_session(archive, session_id)
+        if (
+            session
+            and offered.isdisjoint(groups)
+            and (session.workspace, session.replays) == (workspace, list(replays))
+            and seconds_since(session.last_at) < IDLE_SECONDS
+        ):
+            return session
+    return None
+
+
+def take_seat(
+    archive: Archive, session_id: str, groups: Collection[str], is_running: Callable[[int], bool]
+) -> None:
+    run = archive.database.rows
+    for parent, pid in run("SELECT parent, pid FROM seats"):
+        if not is_running(pid):
+            run("DELETE FROM seats WHERE parent = ? AND pid = ?", parent, pid)
+    run("REPLACE INTO seats VALUES (?, ?, ?, ?)", os.getppid(), os.getpid(), session_id, " ".join(groups))

@@ -1,0 +1,56 @@
+import pytest
+
+from tests.support.site import article
+
+pytestmark = pytest.mark.anyio
+
+
+async def test_repeats_come_in_recorded_order_and_then_the_last_again(bag, site):
+    url, recorded = site.origin + "/tides", []
+    site.searxng(url)
+    async with bag.serve() as call:
+        for time in ("06:10", "07:45"):
+            site.serve("/tides", article("Tides", f"High water at {time}."))
+            recorded.append(await call("web_fetch", url=url))
+        searched = await call("web_search", query="high water")
+        failed = await call("web_fetch", url=site.origin + "/missing")
+    asked = len(site.requests)
+
+    async with bag.serve("--replay", "latest", mode="legacy") as call:
+        replayed = [await call("web_fetch", url=url, format="main", offset="0", query=None) for _ in range(3)]
+        assert await call("web_search", query="high water", max_results=5) == searched
+        assert await call("web_fetch", url=site.origin + "/missing") == failed
+        missed = await call("web_fetch", url=url + "-table")
+
+    assert replayed == [*recorded, recorded[1]]
+    assert (missed.code, url in missed.text) == ("not_in_archive", True)
+    assert len(site.requests) == asked
+    replay, source = bag.rows("log")
+    assert (replay["replays"], bag.show("latest")["id"]) == ([source["id"]], source["id"])
+    assert [row["replays"] for row in bag.rows("log", replay["id"])[:2]] == [each.call for each in recorded]
+
+
+async def test_a_recorded_result_over_the_budget_is_paged(bag, site):
+    url = site.serve("/long", " ".join(map(str, range(1500))), "text/plain")
+    async with bag.serve() as call:
+        recorded = await call("web_fetch", url=url)
+    async with bag.serve("--replay", "latest", "--budget", "1000") as call:
+        parts = [await call("web_fetch", url=url)]
+        while parts[-1].more:
+            parts.append(await call("evidence_read", **parts[-1].more))
+
+    assert max(len(part.text) for part in parts) <= 1000
+    head = parts[0].text.rsplit("\n\n[more: ", 1)[0]
+    assert head + "".join(part.body for part in parts[1:]) == recorded.text
+
+
+async def test_a_replay_sees_nothing_outside_its_source(bag, site):
+    async with bag.serve() as call:
+        inside = await call("web_fetch", {"citebag/session": "one"}, url=site.serve("/a", "A", "text/plain"))
+        outside = await call("web_fetch", {"citebag/session": "two"}, url=site.serve("/b", "B", "text/plain"))
+    async with bag.serve("--replay", "one") as call:
+        assert (await call("evidence_read", id=inside.snapshots[0])).body == "A"
+        for name in (outside.call, outside.snapshots[0]):
+            assert (await call("evidence_read", id=name)).code == "not_in_archive"
+        assert (await call("web_fetch", url=site.origin + "/b")).code == "not_in_archive"
+        assert "two" not in (await call("evidence_read")).text
