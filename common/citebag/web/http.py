@@ -60,7 +60,7 @@ class Http:
         robots: bool = False,
         admit: Callable[[str], None] | None = None,
     ) -> Response:
-        """Follow `url` to its final answer, whatever the status. `admit` sees each hop, and raises to refuse."""
+        """The final answer, whatever its status. `admit` sees each hop first, and raises to refuse it."""
         with self._bounded() as deadline:
             chain = Chain(normalize(url), PAGE_HEADERS | _lowered(headers))
             while True:

@@ -9,8 +9,8 @@ from citebag.model.errors import CitebagError
 from citebag.web.state import SharedState
 
 # A search opens its hits at once, often on one host and each through a redirect.
-BURST_S = 4
-SMALLEST_BURST = 8
+BURST_S = 5
+SMALLEST_BURST = 10
 LONGEST_HOLD_S = 3600
 
 

@@ -19,7 +19,7 @@ KEEP_S = 23 * 3600  # with the time in memory, within the RFC's 24 hours
 KEEP_IN_MEMORY_S = 3600
 KEEP_FAILURE_S = 30
 MAX_SITES = 256
-RULE = re.compile(r"\s*(?:user[ -]?agent|allow|dis+al+ow)\b", re.IGNORECASE)
+RULE = re.compile(r"\s*(?:user[ -]?agent|allow|dis+al+ow|crawl-delay)\b", re.IGNORECASE)
 REMEDY = "Use another source. The user decides through web.robots in the config file."
 
 
@@ -39,7 +39,7 @@ class Robots:
     async def check(self, url: URL, deadline: float) -> None:
         """Raise unless the site lets citebag read `url`."""
         origin = url.origin
-        site = self._sites[origin] = self._sites.pop(origin, None) or Site()
+        site = self._sites[origin] = self._sites.pop(origin, Site())  # the latest used goes last
         if len(self._sites) > MAX_SITES:
             del self._sites[next(iter(self._sites))]
         async with site.lock:  # whoever comes first fetches for all

@@ -41,6 +41,11 @@ FAULTS = (
 )
 UNKNOWN_ISSUER = (2, 18, 19, 20, 21)  # OpenSSL's X509_V_ERR codes
 
+# A line is one connection, reopened when stale, that serves one request at a time. httpcore2 never
+# resets an abandoned HTTP/2 stream, whose data would use up the window of all that share its connection.
+Line = httpcore2.AsyncConnectionPool
+Route = tuple[str, bool, Proxy | None]
+
 # These log whole URLs and headers.
 for _library in ("httpx2", "httpcore2", "hpack"):
     logging.getLogger(_library).setLevel(logging.WARNING)
@@ -55,7 +60,7 @@ class Transport:
         self._ca_file = web.ca_file
         self._guard = guard
         self._proxies = Proxies(web)
-        self._pools: dict[tuple[bool, bool, Proxy | None], httpcore2.AsyncConnectionPool] = {}
+        self._idle: list[tuple[Route, Line]] = []
         self._tls: dict[str, ssl.SSLContext] = {}
         self._tls_lock = anyio.Lock()
 
@@ -70,39 +75,57 @@ class Transport:
         proxy = self.proxy_for(url, trusted)
         if proxy and not trusted:
             await self._guard.check_for_proxy(bare_host(url))
-        pool = await self._pool(url.protocol == "https:", trusted, proxy)
+        # With `trusted` in the route, no page can reuse a connection that the guard never saw.
+        route = (url.origin, trusted, proxy)
+        line = self._take_idle(route) or await self._new_line(url.protocol == "https:", trusted, proxy)
+        ended = False
+
+        async def watched(reply: httpcore2.Response) -> AsyncIterator[bytes]:
+            nonlocal ended
+            async for chunk in reply.aiter_stream():
+                yield chunk
+            ended = True
+
         try:
-            reply = await pool.handle_async_request(_request(method, url, headers, content))
+            reply = await line.handle_async_request(_request(method, url, headers, content))
             try:
-                yield reply
+                yield httpcore2.Response(
+                    reply.status, headers=reply.headers, content=watched(reply), extensions=reply.extensions
+                )
             finally:
                 await reply.aclose()
         except FAULTS as fault:
             raise _explain(fault, url.host, proxy) from None
+        finally:
+            if not ended:
+                await line.aclose()
+            else:
+                self._idle.append((route, line))
+                if len(self._idle) > IDLE_CONNECTIONS:
+                    await self._idle.pop(0)[1].aclose()
 
     async def aclose(self) -> None:
-        while self._pools:
-            await self._pools.popitem()[1].aclose()
+        while self._idle:
+            await self._idle.pop()[1].aclose()
 
-    async def _pool(self, secure: bool, trusted: bool, proxy: Proxy | None) -> httpcore2.AsyncConnectionPool:
-        # Trusted requests have pools of their own, or a page could reuse a connection that no guard saw.
-        key = (secure, trusted, proxy)
-        if key in self._pools:
-            return self._pools[key]
+    def _take_idle(self, route: Route) -> Line | None:
+        for index in reversed(range(len(self._idle))):
+            if self._idle[index][0] == route:
+                return self._idle.pop(index)[1]
+        return None
+
+    async def _new_line(self, secure: bool, trusted: bool, proxy: Proxy | None) -> Line:
         via = None
         if proxy:
             proxy_tls = await self._context("proxies") if proxy.url.startswith("https:") else None
             via = httpcore2.Proxy(proxy.url, proxy.login, ssl_context=proxy_tls)
-        pool = httpcore2.AsyncConnectionPool(
+        return Line(
             ssl_context=await self._context("sites") if secure else None,
             proxy=via,
-            max_connections=None,
-            max_keepalive_connections=IDLE_CONNECTIONS,
             keepalive_expiry=IDLE_S,
             http2=True,
             network_backend=PinnedBackend(None if trusted or proxy else self._guard),
         )
-        return self._pools.setdefault(key, pool)
 
     async def _context(self, purpose: str) -> ssl.SSLContext:
         """Proxies get their own, because each connection sets the protocols that its context offers."""

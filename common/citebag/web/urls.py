@@ -12,7 +12,7 @@ from citebag.web.redact import mask_url
 MAX_LENGTH = 16_384
 EXAMPLE = "Give a whole address, such as https://example.org/page."
 # What follows the colon in `host:8080/x` is a port, so what precedes it is no scheme.
-SCHEME = re.compile(r"([a-z][a-z0-9+.-]*):(?!\d{1,5}(?:[/?#]|$))", re.IGNORECASE)
+SCHEME = re.compile(r"([a-z][a-z0-9+.-]*):(?!\s|\d{1,5}(?:[/?#]|$))", re.IGNORECASE)
 WRAPPERS = ("<>", '""', "''", "``", "“”")
 
 

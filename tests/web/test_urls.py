@@ -1,0 +1,129 @@
+import json
+from urllib.parse import quote, quote_plus
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from citebag.model.errors import CitebagError
+from citebag.web.redact import Redactor, mask_url
+from citebag.web.urls import host_matches, host_of, lookup_key, normalize
+
+PIECES = ["https://", "a.test", "u:p@", "/", "?", "&", "#", ";", "=", "token=", "key=", "q=", "%3F", "%3D"]
+JUNK = st.lists(st.sampled_from([*PIECES, "token", "%26", "%", "\\", " ", "\ud800", "é", "[", ":"])).map(
+    "".join
+)
+
+
+@pytest.mark.parametrize(
+    ("pasted", "meant"),
+    [
+        ("Example.org", "https://example.org/"),
+        (" <https://a.test/x y#top>\n", "https://a.test/x%20y#top"),
+        ("a.test:8080/x", "http://a.test:8080/x"),
+        ("a.test:443/x", "https://a.test/x"),
+        ("localhost/x", "http://localhost/x"),
+        ("[::1]:81", "http://[::1]:81/"),
+        ("//a.test/x", "https://a.test/x"),
+        ("a.test/?next=http://b.test", "https://a.test/?next=http://b.test"),
+        ("bücher.test/ü", "https://xn--bcher-kva.test/%C3%BC"),
+        ("http://0x7f.1/", "http://127.0.0.1/"),
+        ("http://a.test\\@b.test/", "http://a.test/@b.test/"),
+    ],
+)
+def test_what_people_paste_becomes_a_url(pasted, meant):
+    assert normalize(pasted) == meant
+
+
+@pytest.mark.parametrize(
+    ("code", "texts"),
+    [
+        ("invalid_input", ["", "hello", "not a url", "/etc/passwd", "./a.md", "http://", "me@a.test", "12"]),
+        ("invalid_input", ["https://a.test/" + "x" * 20_000, "Note: see a.test", "http://a.test:99999"]),
+        ("url_not_allowed", ["file:///etc/passwd", "ftp://a.test", "javascript:alert(1)", "data:,x"]),
+    ],
+)
+def test_other_text_is_refused(code, texts):
+    for text in texts:
+        with pytest.raises(CitebagError) as caught:
+            normalize(text)
+        assert caught.value.code == code, text
+
+
+def test_a_lookup_key_has_no_fragment_or_secret():
+    assert lookup_key("https://u:p@A.test/?b=%2f&a=1&token=x#top") == (
+        "https://REDACTED@a.test/?b=%2f&a=1&token=REDACTED"
+    )
+
+
+def test_domains_cover_their_subdomains_however_they_are_written():
+    for pattern in ["bücher.test", "*.BÜCHER.test", "https://bücher.test/x", ".xn--bcher-kva.test."]:
+        assert host_matches(host_of("https://www.Bücher.test.:81/"), [pattern])
+    assert not host_matches("nota.test", ["a.test", "", "not a host"])
+
+
+@pytest.mark.parametrize(
+    "url",
+    [
+        "https://me:CANARY@a.test/",
+        "https://me:x@CANARY@a.test/",
+        "me:CANARY@a.test/x",
+        "https://a.test/?a=1&API-Key=CANARY",
+        "https://a.test/?X-Amz-Signature=CANARY&X-Amz-Credential=CANARY%2F2027",
+        "https://a.test/?key=CANARY0123456789abcdef",
+        "https://a.test/#access_token=CANARY",
+        "https://a.test/x;jsessionid=CANARY?page=2",
+        "https://a.test/?next=https://b.test/?sig=CANARY",
+        "https://a.test/?next=https%3A%2F%2Fb.test%2F%3Ftoken%3DCANARY",
+        "/relative?password=CANARY",
+    ],
+)
+def test_credentials_leave_urls_and_text(url):
+    assert "CANARY" not in mask_url(url)
+    assert Redactor([]).text(url) == mask_url(url)
+    if url.startswith("https"):
+        assert Redactor([]).text(f"See [it]({url}), then.") == f"See [it]({mask_url(url)}), then."
+
+
+def test_ordinary_urls_and_text_are_untouched():
+    for text in [
+        "https://a.test/@me?key=PROJ-12&page_token=2&q=a%2fb+c&token=#x",
+        "https://a.test?mail=me@b.test",
+        "from:me@a.test",
+        "why? token=3",
+    ]:
+        assert mask_url(text) == Redactor([]).text(text) == text
+
+
+@given(JUNK)
+def test_junk_is_masked_once_and_never_crashes(text):
+    assert mask_url(mask_url(text)) == mask_url(text)
+    try:
+        url = normalize(text)
+    except CitebagError:
+        return
+    assert normalize(url) == url
+
+
+def test_a_configured_key_is_found_in_every_spelling():
+    key = 'k/é "+CANARY'
+    redactor = Redactor([key, ""])
+    spellings = [
+        key,
+        quote(key),
+        quote_plus(key),
+        quote(quote(key)),
+        json.dumps(key)[1:-1].replace("/", "\\/"),
+    ]
+    for spelling in [*spellings, quote_plus(key).replace("%2F", "%2f")]:
+        assert redactor.text(f"<{spelling}>") == "<REDACTED>"
+        assert redactor.data(b"\xff" + spelling.encode()) == b"\xffREDACTED"
+
+
+def test_redacted_json_names_what_changed():
+    value = {"a": [1, {"url": "http://u:p@a.test"}], "b": "CANARY", "c": None}
+    assert Redactor(["CANARY"]).json(value) == (
+        {"a": [1, {"url": "http://REDACTED@a.test"}], "b": "REDACTED", "c": None},
+        ["a.1.url", "b"],
+    )
+    assert value["b"] == "CANARY"
