@@ -11,7 +11,7 @@ from pathlib import Path
 
 import anyio
 import click
-from mcp import Client, StdioServerParameters
+from mcp import Client, MCPError, StdioServerParameters
 from mcp.types import TextContent
 
 from citebag.cli.demo_site import HOST, TIMETABLE, FerrySite
@@ -50,7 +50,10 @@ class Throwaway:
         server = StdioServerParameters(
             command=CITEBAG[0], args=[*CITEBAG[1:], "serve", *options], env=self.env, cwd=self.folder
         )
-        results = anyio.run(call_tools, server, calls)
+        try:
+            results = anyio.run(call_tools, server, calls)
+        except* MCPError:
+            raise click.ClickException("citebag serve stopped answering; any reason is above.") from None
         for tool, (text, is_error) in zip(calls, results, strict=True):
             if is_error:
                 raise click.ClickException(f"{tool} failed: {text}")
