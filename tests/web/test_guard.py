@@ -35,13 +35,16 @@ async def test_loopback_is_refused_in_every_spelling(client, site, dns):
 
 
 async def test_a_listed_host_opens_nothing_else_even_by_redirect(client, site, dns):
-    dns.update({name: ["127.0.0.1"] for name in ["wiki.test", "sub.wiki.test", "other.test"]})
+    dns.update({name: ["127.0.0.1"] for name in ["wiki.test", "sub.wiki.test", "*.wiki.test", "other.test"]})
     site.serve("/inner", "inner")
-    for listed, others in [("wiki.test", ["sub.wiki.test", "127.0.0.1"]), ("127.0.0.1", ["other.test"])]:
+    for listed, others in [
+        ("wiki.test", ["sub.wiki.test", "*.wiki.test", "127.0.0.1"]),
+        ("127.0.0.1", ["other.test"]),
+    ]:
         for other in others:
             site.redirect("/out", f"http://{other}:{site.port}/inner")
             await refusal(client(allow_hosts=(listed,)).get(f"{listed}:{site.port}/out"), "url_not_allowed")
-    assert site.paths == ["/out"] * 3
+    assert site.paths == ["/out"] * 4
     assert (await client(allow_hosts=("127.0.0.0/8",)).get(f"other.test:{site.port}/inner")).body == b"inner"
 
 

@@ -2,7 +2,7 @@ import json
 from urllib.parse import quote, quote_plus
 
 import pytest
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 
 from citebag.model.errors import CitebagError
@@ -96,6 +96,8 @@ def test_ordinary_urls_and_text_are_untouched():
 
 
 @given(JUNK)
+@example("?key=%3A%2F%2F:[u:p@")
+@example("http:<@a.test/")
 def test_junk_is_masked_once_and_never_crashes(text):
     assert mask_url(mask_url(text)) == mask_url(text)
     try:

@@ -131,7 +131,7 @@ class PinnedBackend(httpcore2.AnyIOBackend):
     async def connect_tcp(self, host: str, port: int, *_: Any, **__: Any) -> httpcore2.AsyncNetworkStream:
         addresses = await resolve(host)
         if self._guard:
-            self._guard.check_addresses(canonical_host(host), addresses)
+            self._guard.check_addresses(host.rstrip("."), addresses)
         # The other family comes second, so that a broken IPv6 route costs one short wait.
         other = next((address for address in addresses if address.version != addresses[0].version), None)
         addresses[1:] = sorted(addresses[1:], key=lambda address: address != other)

@@ -56,7 +56,7 @@ KEY_LENGTH = 20
 MAX_NESTING = 3
 
 USERINFO = re.compile(r"(\A\s*<?(?:https?:[/\\]*+|//)|://)[^/?#\\]+@", re.IGNORECASE)
-USERINFO_WITHOUT_SCHEME = re.compile(r"\A[\w.%-]++:[^\s/@]++@(?=[\w.:-]+/)")
+USERINFO_WITHOUT_SCHEME = re.compile(r"\A(?!(?i:https?):)[\w.%-]++:[^\s/@]++@(?=[\w.:-]+/)")
 PARAMETER = re.compile(r"(?<=[?&#;])([\w.%\[\]-]{1,64})=")
 VALUE_END = re.compile(r"[&#]|\Z")
 PLAIN_VALUE_END = re.compile(r"[?&#;]|\Z")
@@ -83,12 +83,12 @@ def _mask(url: str, depth: int) -> str:
         boundary = VALUE_END if secret and url[match.start() - 1] != ";" else PLAIN_VALUE_END
         end = next(boundary.finditer(url, start)).start()
         value = url[start:end]
-        if value and (secret or (name in DOUBTFUL_NAMES and len(value) >= KEY_LENGTH)):
-            value = MASK
-        elif depth and "%" in value:  # perhaps a URL within the URL, as on a sign-in page
+        if depth and "%" in value:  # perhaps a URL within the URL, as on a sign-in page
             inner = unquote(value)
             if (masked := _mask(inner, depth - 1)) != inner:
                 value = quote(masked, safe="", errors="replace")
+        if value and (secret or (name in DOUBTFUL_NAMES and max(end - start, len(value)) >= KEY_LENGTH)):
+            value = MASK
         parts += [url[done:start], value]
         done = end
     return "".join(parts) + url[done:]
