@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from itertools import groupby
 
 from citebag.model.layout import Room, escape, one_line
-from citebag.text.passages import HEADING_SEPARATOR, cut
+from citebag.text.passages import HEADING_SEPARATOR, cut, sentence_starts
 from citebag.text.ranking import Passage, best_match, rank
 
 GAP = "\n\n"
@@ -107,7 +107,8 @@ class _Selection:
         if left.overfull or _chars(left) < (USEFUL_CHARS if self.chosen else 1):
             return None
         text = self.sources[passage.source].text[passage.start : passage.end]
-        starts = [start for start, _ in cut(text, 0, len(text), max(left.fit(text) // 2, 1))]
+        starts = sentence_starts(text)  # these come first, so that they win a tie
+        starts += [start for start, _ in cut(text, 0, len(text), max(left.fit(text) // 2, 1))]
         stretches = [text[start : left.fit(text, start)].rstrip() for start in starts]
         best = best_match(query, stretches)
         start = passage.start + starts[best]
@@ -120,8 +121,10 @@ class _Selection:
         # A line that needs escaping can arise where two passages meet, which `add` does not see.
         if self.chosen and self._overfills(text):
             again = _Selection(self.sources, self.room)
-            self.chosen = list(filter(again.add, self.chosen[:-1]))
-            return again.finish()
+            for passage in self.chosen[:-1]:
+                again.add(passage)
+            text = again.finish()
+            self.chosen = again.chosen
         return text
 
     def _overfills(self, text: str) -> bool:

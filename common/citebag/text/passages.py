@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from math import ceil
 
 PASSAGE_CHARS = 480  # about 120 tokens
-DENSE_PASSAGE_CHARS = 180  # the same in scripts such as Chinese and Thai
+DENSE_PASSAGE_CHARS = 220  # the same in scripts such as Chinese and Thai
 KEPT_WHOLE = 3  # a code block or a table row stays whole up to the length of this many passages
 HEADING_CHARS = 200
 HEADING_SEPARATOR = " › "
@@ -26,12 +26,14 @@ _TITLE_MARKUP = re.compile(r"[\[\]*`¶]")
 _NOT_SPACE = re.compile(r"\S")
 
 # Places to cut, best first.
+_SENTENCE_END = re.compile(r"""[.!?।؟](?<!\b[A-Z]\.)["'”’»)\]]?\s(?![a-z])|[。！？][」』”）]?""")
 _LINE_END = re.compile(r"\n")
 _LESSER_BREAKS = (re.compile(r"[,;:]\s|[，、；]"), re.compile(r"\s"))
 _CODE_BREAKS = (re.compile(r"\n\r?\n"), _LINE_END, *_LESSER_BREAKS)
 _PROSE_BREAKS = (
     re.compile(r"\n(?=[-*+] |\d{1,3}[.)] )"),
-    re.compile(r"""[.!?।؟](?<!\b[A-Z]\.)["'”’»)\]]?\s(?![a-z])|[。！？][」』”）]?"""),
+    _SENTENCE_END,
+    re.compile("[\u0e01-\u0e4e] (?=[\u0e01-\u0e4e])"),  # Thai ends a sentence with a space
     _LINE_END,
     *_LESSER_BREAKS,
 )
@@ -87,6 +89,11 @@ def cut(
             stop = _nearest_break(text, ideal, (ideal - start) * 2 // 3, breaks)
         yield start, start + len(text[start:stop].rstrip())
         start = stop
+
+
+def sentence_starts(text: str) -> list[int]:
+    following = (_NOT_SPACE.search(text, end.end()) for end in _SENTENCE_END.finditer(text))
+    return [0, *(first.start() for first in following if first)]
 
 
 def without_link_targets(markdown: str) -> str:

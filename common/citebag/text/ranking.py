@@ -11,18 +11,20 @@ from citebag.text.terms import query_terms, terms_by_word, words
 
 SATURATION = 0.6  # BM25's k1
 LENGTH_PENALTY = 0.5  # BM25's b
-RELATED_WORD = 0.4  # what a compound or another form of a term counts for
+RELATED_WORD = 0.3  # what a compound or another form of a term counts for
 ROOT_LETTERS = 5
 PHRASE = 0.3  # for two terms that follow each other as they do in the query
-CONTEXT = 0.5  # for a term that a passage lacks but its heading or a neighbour has
-NEIGHBOUR = 0.15
+IN_HEADING = 0.5  # for a term that a passage lacks but a heading above it has
+IN_NEIGHBOUR = 0.3  # the same for a neighbour in its section
+NEIGHBOUR = 0.15  # of the better neighbour's score
+EARLY = 0.4  # a text says its main things first; this bonus is halved ten passages in
 
 # Shares of the best score. Short queries are often answered by an opening that repeats few of their words.
 OPENING = 0.15
 TOP_OPENING = 0.6
 ENGINE_RANK = 0.3
 
-DUPLICATE_SHARE = 0.8
+DUPLICATE_SHARE = 0.85  # of a passage's word triples
 
 
 @dataclass(frozen=True)
@@ -47,7 +49,7 @@ def rank(query: str, texts: Sequence[str], *, engine_order: bool = False) -> lis
     if best := max(scores, default=0):
         matching = {source for (source, _, _), score in zip(places, scores, strict=True) if score}
         for index, (source, position, _) in enumerate(places):
-            score = scores[index] / best
+            score = scores[index] / best * (1 + EARLY / (1 + position / 10))
             if position == 0 and engine_order and source == 0:
                 score += TOP_OPENING
             elif position == 0 and source in matching:
@@ -68,7 +70,7 @@ def rank(query: str, texts: Sequence[str], *, engine_order: bool = False) -> lis
 def best_match(query: str, texts: Sequence[str]) -> int:
     """The index of the short text that matches best; the first among equals."""
     bodies = [words(without_link_targets(text)) for text in texts]
-    gains = _gains(_matches(query, set(chain.from_iterable(bodies))), bodies)
+    gains = _gains(query, bodies)
     return max(range(len(texts)), key=lambda index: sum(gains[index].values()))
 
 
@@ -82,9 +84,13 @@ def _matches(query: str, vocabulary: set[str]) -> dict[str, dict[int, float]]:
             for word in [word for word in vocabulary if root in word]:
                 if len(root) >= ROOT_LETTERS or word.startswith(root):
                     matches[word][number] = RELATED_WORD
-    # Stemming is the slow step and keeps a word's first letters, so most words can skip it.
-    beginnings = {term[:length] for term in wanted for length in [2]}
-    likely = (word for word in vocabulary if word[:2] in beginnings or not word.isalpha())
+    # Stemming is the slow step. It keeps the first letters of a plain word, so most words can skip it.
+    beginnings = {term[:2] for term in wanted}
+    likely = (
+        word
+        for word in vocabulary
+        if word[:2] in beginnings or (len(word) > 3 and not (word.isascii() and word.isalpha()))
+    )
     for word, found in terms_by_word(likely).items():
         for term in found:
             if term in wanted:
@@ -92,8 +98,9 @@ def _matches(query: str, vocabulary: set[str]) -> dict[str, dict[int, float]]:
     return dict(matches)
 
 
-def _gains(matches: dict[str, dict[int, float]], bodies: list[list[str]]) -> list[dict[int, float]]:
+def _gains(query: str, bodies: list[list[str]]) -> list[dict[int, float]]:
     """What each of the query's terms adds to each passage's BM25 score."""
+    matches = _matches(query, set(chain.from_iterable(bodies)))
     counts: list[dict[int, float]] = []
     phrases: list[set[int]] = []
     for body in bodies:
@@ -116,7 +123,7 @@ def _gains(matches: dict[str, dict[int, float]], bodies: list[list[str]]) -> lis
     for count in counts:
         for number, times in count.items():
             spread[number] += min(times, 1)
-    rarity = {number: log((len(bodies) + 1) / (passages + 0.5)) for number, passages in spread.items()}
+    rarity = {number: log(1 + (len(bodies) + 1) / passages) for number, passages in spread.items()}
     usual_length = sum(map(len, bodies)) / max(len(bodies), 1) or 1
     gains = []
     for body, count, phrase in zip(bodies, counts, phrases, strict=True):
@@ -134,17 +141,20 @@ def _scores_in_context(
     query: str, places: list[tuple[int, int, Span]], bodies: list[list[str]]
 ) -> list[float]:
     headings = {heading: words(heading) for heading in {span.heading for _, _, span in places} if heading}
-    everything = [*bodies, *headings.values()]
-    gains = _gains(_matches(query, set(chain.from_iterable(everything))), everything)
+    gains = _gains(query, [*bodies, *headings.values()])
     heading_gains = dict(zip(headings, gains[len(bodies) :], strict=True))
     totals = [sum(gain.values()) for gain in gains]
+    sections = [(source, span.heading) for source, _, span in places]
     scores = []
-    for index, (source, _, span) in enumerate(places):
-        near = [i for i in (index - 1, index + 1) if 0 <= i < len(places) and places[i][0] == source]
+    for index, (_, heading) in enumerate(sections):
+        near = [i for i in (index - 1, index + 1) if 0 <= i < len(places) and sections[i] == sections[index]]
         merged = dict(gains[index])
-        for around in (heading_gains.get(span.heading, {}), *(gains[i] for i in near)):
+        for share, around in [
+            (IN_HEADING, heading_gains.get(heading, {})),
+            *((IN_NEIGHBOUR, gains[i]) for i in near),
+        ]:
             for number, gain in around.items():
-                merged[number] = max(merged.get(number, 0), CONTEXT * gain)
+                merged[number] = max(merged.get(number, 0), share * gain)
         scores.append(float(sum(merged.values())) + NEIGHBOUR * max((totals[i] for i in near), default=0))
     return scores
 
@@ -154,8 +164,8 @@ def _without_repeats(order: list[int], sources: list[int], bodies: list[list[str
     said_by: dict[tuple[str, ...], int] = {}
     for index in order:
         body, source = bodies[index], sources[index]
-        triples = set(zip(body, body[1:], body[2:], strict=False)) or {tuple(body)}
-        new = {triple for triple in triples if said_by.get(triple, source) == source}
+        triples: set[tuple[str, ...]] = set(zip(body, body[1:], body[2:], strict=False)) or {tuple(body)}
+        new = triples - {triple for triple in said_by.keys() & triples if said_by[triple] != source}
         if len(new) > (1 - DUPLICATE_SHARE) * len(triples) or any(map(str.isdigit, "".join(chain(*new)))):
             said_by.update(dict.fromkeys(new, source))
             yield index

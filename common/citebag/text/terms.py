@@ -8,7 +8,7 @@ import unicodedata
 from collections.abc import Iterable
 from operator import add
 
-from Stemmer import Stemmer
+from Stemmer import Stemmer  # type: ignore[import-not-found]  # it ships no types
 
 MAX_QUERY_TERMS = 200
 
@@ -21,25 +21,33 @@ _IDEOGRAPH = re.compile(f"[{_HAN}]")
 
 _LETTER = r"\w\u0900-\u0963\u0966-\u0dff"  # \w lacks the vowel signs of India's scripts
 _WORD = re.compile(rf"[{_LETTER}]+(?:(?<=\d)(?:\.\d+)+|(?<=\b[a-z])(?:\+\+|#))?")
-_NAME_PART = re.compile(r"[^_.+#]+")
+_NAME_PART = re.compile(r"\d+(?:\.\d+)?|[^\d_.+#]+")
+_CAPITALS = re.compile(r"\b(?!AND|OR)[A-Z]{2,}\b")
 _THOUSANDS = re.compile(r",(?<=\d,)(?=\d{3}\b)")
 # Accents, Hebrew and Arabic vowel points, and invisible marks inside words: people type queries without them.
 _OPTIONAL_MARKS = re.compile("[\u00ad\u0300-\u036f\u05b0-\u05bd\u0640\u064b-\u065f\u200c\u200d\u2060]")
 
 _STEMMER_BY_SCRIPT = {"CYRILLIC": "russian", "GREEK": "greek", "ARABIC": "arabic", "DEVANAGARI": "hindi"}
 
-_STOP_WORDS_BY_LANGUAGE = {
-    "en": "a an the and or but if of in on at to for from by with as into about than then that this these those "
-    "there is are was were be been being am do does did has have had can could would should will shall may "
-    "might it its i me my we our you your he his him she her they their them what which who whom whose when "
-    "where why how many much some any s t",
-    "de": "der das den dem ein eine einer einen einem eines und oder ist sind wird werden wurde wurden von vom "
-    "zu zum zur im auf für bei wie wer wo wann warum welche welcher welches ich",
-    "fr": "le la les un une des du de et ou est sont en au aux dans sur par que qui quoi quel quelle quels "
-    "quelles quand pourquoi combien ce qu",
-    "es": "el los las una del es por para cuál cuándo dónde cómo quién",
-    "ru": "и в во на с со по к о из за от для у что как кто где когда почему какой какая какие сколько это ли",
-}
+# English, German, French, Spanish and Russian.
+_COMMON_WORDS = """
+    a an the and or but if of in on at to for from by with as into about than then that this these those
+    there is are was were be been being am do does did has have had can could would should will shall
+    might it its i me my we our you your he his him she her they their them what which who whom whose when
+    where why how many much some any s t
+    der das den dem ein eine einer einen einem eines und oder ist sind wird werden wurde wurden von vom
+    zu zum zur im auf für bei wie wer wo wann warum welche welcher welches ich
+    le la les un une des du de et ou est sont en au aux dans sur par que qui quoi quel quelle quels quelles
+    quand pourquoi combien ce qu
+    el los las una del es por para cuál cuándo dónde cómo quién
+    и в во на с со по к о из за от для у что как кто где когда почему какой какая какие сколько это ли
+"""
+# Question words in scripts without spaces. Pages seldom have them, so they would pass for telling terms.
+_UNSPACED_QUESTION = re.compile(
+    "为什么|為什麼|什么|什麼|多少|如何|哪[个些里一]?|[谁誰]"
+    "|ですか|でしたか|ましたか|ますか|무엇|어떻게|어디|언제"
+    "|อะไร|ใคร|ที่ไหน|เมื่อไหร่|เท่าไหร่|เท่าไร|อย่างไร|ทำไม|ไหน|ใด"
+)
 
 
 def words(text: str) -> list[str]:
@@ -75,8 +83,6 @@ def terms_by_word(vocabulary: Iterable[str]) -> dict[str, list[str]]:
     def forms(word: str) -> list[str]:
         if word.isalnum() or (parts := _NAME_PART.findall(word)) == [word]:
             return [stem(word)]
-        if word.count(".") > 1:
-            parts = [".".join(parts[:2]), *parts[2:]]
         return [word, *map(stem, parts)] if parts else []
 
     return {word: forms(word) for word in vocabulary}
@@ -89,9 +95,11 @@ def terms(text: str) -> list[str]:
 
 def query_terms(query: str) -> list[str]:
     """The distinct terms to look for. Stop words count only in a query that has nothing else."""
-    found = words(query)
-    telling = [word for word in found if word not in STOP_WORDS]
-    return list(dict.fromkeys(_terms_of(telling or found)))[:MAX_QUERY_TERMS]
+    # In capitals, "WHO" and "IT" are names.
+    names = set() if query.isupper() else set(words(" ".join(_CAPITALS.findall(query))))
+    ignored = STOP_WORDS - names
+    telling = [word for word in words(_UNSPACED_QUESTION.sub(" ", query)) if word not in ignored]
+    return list(dict.fromkeys(_terms_of(telling or words(query))))[:MAX_QUERY_TERMS]
 
 
 def _terms_of(found: list[str]) -> list[str]:
@@ -99,4 +107,4 @@ def _terms_of(found: list[str]) -> list[str]:
     return [term for word in found for term in by_word[word]]
 
 
-STOP_WORDS = frozenset(words(" ".join(_STOP_WORDS_BY_LANGUAGE.values())))
+STOP_WORDS = frozenset(words(_COMMON_WORDS))
