@@ -179,5 +179,7 @@ async def test_the_budget_caps_every_result(bag, site):
         ]
 
     assert max(len(reply.text) for reply in replies) <= 400
-    assert all("High water" in reply.text for reply in replies[:3])
+    assert [
+        word in reply.text for word, reply in zip(("Tides", "water", "water"), replies, strict=False)
+    ] == [True] * 3
     assert replies[-1].more

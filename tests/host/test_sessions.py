@@ -75,7 +75,8 @@ async def test_projects_with_one_folder_name_stay_apart(bag, site, tmp_path):
     one, two = tmp_path / "a/app", tmp_path / "b/app"
     for folder in (one / ".git", one / "src", two):
         folder.mkdir(parents=True)
-    for bag.cwd in (one, one / "src", two, bag.home):
+    for folder in (one, one / "src", two, bag.home):
+        bag.cwd = folder
         bag.run("fetch", url)
 
     sessions = bag.rows("log")

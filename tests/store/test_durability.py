@@ -1,6 +1,7 @@
 import random
 import re
 import resource
+import subprocess
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
@@ -9,6 +10,7 @@ import psutil
 
 from citebag.store.archive import Archive
 from citebag.store.verify import verify
+from tests.support.namespace import loopback_only
 from tests.support.wire import Wire
 
 
@@ -31,8 +33,7 @@ def test_every_received_result_survives_a_kill_at_a_random_moment(bag, site):
         chance, received = random.Random(seed), []
         with Wire(bag) as wire, suppress(EOFError, BrokenPipeError):
             # Most kills fall among the commits; some fall while the archive and the session are being made.
-            for _ in range(chance.choice([0, 1, 1, 2, 3])):
-                received.append(wire.call("web_fetch", url=url))
+            received += [wire.call("web_fetch", url=url) for _ in range(chance.choice([0, 1, 1, 2, 3]))]
             threading.Timer(chance.uniform(0, 0.06), wire.process.kill).start()
             while True:
                 received.append(wire.call("web_fetch", url=url))
@@ -59,6 +60,22 @@ def test_eight_servers_record_into_one_new_archive_at_once(bag, site):
     assert not [text for text in results if "\nerror " in text]
     assert_archived(bag, results)
     assert sorted(row["calls"] for row in bag.rows("log")) == [100, 100, 100, 100, 400]
+
+
+@loopback_only
+def test_a_full_disk_refuses_calls_and_leaves_the_archive_whole(bag, site):
+    url = changing_page(site, 100_000)
+    bag.store.mkdir()
+    subprocess.run(["mount", "-t", "tmpfs", "-o", "size=2m", "small", bag.store], check=True)
+    with Wire(bag) as wire:
+        results = [wire.call("web_fetch", url=url) for _ in range(15)]
+        subprocess.run(["mount", "-o", "remount,size=20m", bag.store], check=True)
+        results.append(wire.call("web_fetch", url=url))
+
+    refused = [text for text in results if "\nerror " in text]
+    assert refused == results[-1 - len(refused) : -1] != []
+    assert all("\nerror store_unavailable: " in text and "free space" in text for text in refused)
+    assert_archived(bag, [text for text in results if text not in refused])
 
 
 def test_a_write_that_fails_loses_nothing_and_the_server_recovers(bag, site):

@@ -17,7 +17,7 @@ INSIDE = MARKER in os.environ
 
 
 def loopback_only(test):
-    """Run `test`, fixtures and all, in a second pytest that has a network namespace of its own."""
+    """Run `test`, fixtures and all, in a second pytest with network and mount namespaces of its own."""
     if INSIDE:
         return test
 
@@ -48,7 +48,7 @@ def unshare():
     if not (ip and shutil.which("unshare")):
         pytest.skip("a network namespace needs Linux with unshare (util-linux) and ip (iproute2)")
     for user in ([], ["--map-root-user"]):
-        words = ["unshare", "--net", *user, "sh", "-c", '"$0" link set lo up && exec "$@"', ip]
+        words = ["unshare", "--net", "--mount", *user, "sh", "-c", '"$0" link set lo up && exec "$@"', ip]
         trial = subprocess.run([*words, "true"], capture_output=True, text=True)
         if trial.returncode == 0:
             return words

@@ -11,6 +11,7 @@ from citebag.model.outcome import Trail
 from citebag.model.records import Blob, Record, present
 from citebag.model.sources import Page, PageRequest
 from citebag.store.sessions import IDLE_SECONDS
+from citebag.web.redact import MASK
 from citebag.web.urls import lookup_key, normalize
 
 if TYPE_CHECKING:
@@ -36,7 +37,8 @@ class LivePages:
         entries = library.snapshots_of(key)
         own = [entry for entry in entries if entry.owner == library.session]
         recent = [entry for entry in entries if seconds_since(entry.at) < IDLE_SECONDS]
-        snapshots = [library.archive.read(entry) for entry in own or recent]
+        # URLs that differ only in a masked secret share a key, and may be different pages.
+        snapshots = [library.archive.read(entry) for entry in (own if own or MASK in key else recent)]
         return min(snapshots, key=lambda snapshot: snapshot["format"] != request.format, default=None)
 
     async def _retrieve(self, url: str, request: PageRequest, trail: Trail) -> Page:
