@@ -68,10 +68,10 @@ def rank(query: str, texts: Sequence[str], *, engine_order: bool = False) -> lis
 
 
 def best_match(query: str, texts: Sequence[str]) -> int:
-    """The index of the short text that matches best; the first among equals."""
+    """The index of the text that has most of the query's terms; the first among equals."""
     bodies = [words(without_link_targets(text)) for text in texts]
     gains = _gains(query, bodies)
-    return max(range(len(texts)), key=lambda index: sum(gains[index].values()))
+    return max(range(len(texts)), key=lambda index: len(gains[index]))
 
 
 def _matches(query: str, vocabulary: set[str]) -> dict[str, dict[int, float]]:

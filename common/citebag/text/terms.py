@@ -51,7 +51,7 @@ _UNSPACED_QUESTION = re.compile(
 
 
 def words(text: str) -> list[str]:
-    """The words of `text` without case or accents; for scripts without spaces, overlapping groups of letters."""
+    """The words of `text` without case or accents; in scripts without spaces, runs of a few letters."""
     if text.isascii():
         return _spaced_words(text.lower())
     text = unicodedata.normalize("NFKD", text).casefold()
