@@ -8,7 +8,7 @@ import unicodedata
 from collections.abc import Iterable
 from operator import add
 
-from Stemmer import Stemmer  # type: ignore[import-not-found]  # it ships no types
+from Stemmer import Stemmer
 
 MAX_QUERY_TERMS = 200
 
