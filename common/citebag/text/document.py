@@ -1,12 +1,27 @@
-"""What a conversion yields."""
+"""What a conversion makes of a body."""
 
 from dataclasses import dataclass
+from typing import Literal
+
+# Why a page's text is not its content: it needs JavaScript, or it is a bot wall or a sign-in page.
+Obstacle = Literal["script", "challenge", "login"]
+
+
+@dataclass(frozen=True)
+class Picture:
+    """An image block, sent with the part of the text that holds `offset`."""
+
+    offset: int
+    data: bytes
+    mime: str
 
 
 @dataclass(frozen=True)
 class Document:
     text: str
     title: str
-    extractor: dict[str, str]  # its name and version
+    extractor: dict[str, str]  # name and version
     author: str | None = None
     date: str | None = None
+    pictures: tuple[Picture, ...] = ()
+    obstacle: Obstacle | None = None

@@ -68,7 +68,7 @@ def host_matches(host: str, patterns: Iterable[str]) -> bool:
 @lru_cache(maxsize=4096)
 def canonical_host(written: str) -> str:
     """The host in `Example.org`, `*.example.org`, `https://example.org/x` or `::1`; empty if none."""
-    text = written.strip().split("://", 1)[-1].lstrip("*.")
+    text = re.split("[/?#]", re.sub(r"\A[a-zA-Z*]*://", "", written.strip()))[0].lstrip("*.")
     if text.count(":") > 1 and "[" not in text:
         text = f"[{text}]"
     try:
