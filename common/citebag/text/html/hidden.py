@@ -1,0 +1,120 @@
+"""Elements that a reader neither sees nor can open."""
+
+import re
+from functools import cached_property
+
+from turbohtml import Document, Element, Node
+
+from citebag.text.html import styles
+
+MARKED = (
+    "[hidden]:not([hidden=until-found i]), dialog:not([open]),"
+    " :is(.sr-only, .visually-hidden, .visuallyhidden, .screen-reader-text):not(td *, th *)"
+)
+OPENABLE = re.compile(
+    r"(?<![a-z])(tabs?|panes?|faqs?)(?![a-z])|tab(bed|panel|content|item|pane)|accordion|collaps|expand|toggle"
+    r"|spoiler|disclosure|(read|show|see)[-_]?more|carousel|swiper|slide(?!-?(in|out))"
+)
+# Scripts fade these in as the page loads or scrolls.
+ANIMATED = re.compile(
+    r"transform|transition|animat|data-(w-id|aos|framer)|x-cloak|v-cloak|fade|reveal|\bwow\b"
+)
+CONTROL = "button, summary, [aria-expanded], [role=button], [onclick]"
+TARGET_ATTRIBUTES = ("aria-controls", "data-target", "data-bs-target", "data-tab", "href")
+LOADING_CHARS = 30
+
+
+def remove(document: Document, css: list[str], has_scripts: bool) -> None:
+    found: dict[Element, styles.Hiding] = dict(styles.hidden_by_rules(document, css))
+    for element in document.select("[style]"):
+        style = element.attr("style") or ""
+        if how := styles.hiding(style):
+            found[element] = how
+        elif element in found and styles.SHOWING.search(style):
+            del found[element]
+    found.update(dict.fromkeys(document.select(MARKED), "display"))
+    page = _Page(document, has_scripts)
+    for element, how in found.items():
+        if element.tag in ("html", "head", "body", "title") or _is_shown_anyway(element, how):
+            continue
+        if page.can_open(element) or page.is_all_in(element):
+            element.attrs.pop("hidden", None)
+            element.attrs.pop("style", None)
+        elif how == "visibility":
+            element.replace_with(*element.select('[style*="visible"]:not([style*="visible"] *)'))
+        else:
+            element.extract()
+
+
+def size(node: Node) -> int:
+    return sum(map(len, node.stripped_strings))
+
+
+def _is_shown_anyway(element: Element, how: styles.Hiding) -> bool:
+    if how == "font":  # a layout trick, where the children set a size of their own
+        return element.select_one("[class], [style*=font]") is not None
+    if how in ("opacity", "visibility"):
+        names = " ".join([*element.attrs, element.attr("style") or "", element.attr("class") or ""])
+        return ANIMATED.search(names.replace("text-transform", "")) is not None
+    return False
+
+
+class _Page:
+    def __init__(self, document: Document, has_scripts: bool) -> None:
+        self._document = document
+        self._has_scripts = has_scripts
+
+    def can_open(self, element: Element) -> bool:
+        if element.attr("role") == "tabpanel" or ((name := element.attr("id")) and name in self._targets):
+            return True
+        if OPENABLE.search(_names(element)):
+            return True
+        if element.tag not in ("div", "section", "dd", "ul", "pre", "table"):
+            return False
+        if (
+            isinstance(parent := element.parent, Element)
+            and parent.tag != "body"
+            and OPENABLE.search(_names(parent))
+        ):
+            return True
+        before = next((node for node in element.previous_siblings if isinstance(node, Element)), None)
+        return before is not None and (
+            before.matches(CONTROL) or before.select_one(":scope > [aria-expanded]") is not None
+        )
+
+    def is_all_in(self, element: Element) -> bool:
+        """Whether the page as a whole waits in this element for its scripts to show it."""
+        if not self._has_scripts or len(element.text) < LOADING_CHARS:
+            return False
+        inside = size(element)
+        outside = self._size - inside
+        if element.matches("main, :has(main, h1)"):
+            return inside > outside
+        return outside <= LOADING_CHARS and self._rest_only_waits(element)
+
+    def _rest_only_waits(self, element: Element) -> bool:
+        rest = self._body.text.replace(element.text, "").strip().lower()
+        return not rest or rest.startswith(("loading", "please wait"))
+
+    @cached_property
+    def _body(self) -> Node:
+        return self._document.select_one("body") or self._document
+
+    @cached_property
+    def _size(self) -> int:
+        return size(self._body)
+
+    @cached_property
+    def _targets(self) -> set[str]:
+        """The ids that some control on the page opens."""
+        selector = '[aria-controls], [data-target], [data-bs-target], [data-tab], [href^="#"]'
+        return {
+            name.lstrip("#")
+            for control in self._document.select(selector)
+            for attribute in TARGET_ATTRIBUTES
+            for name in (control.attr(attribute) or "").split()
+        }
+
+
+def _names(element: Element) -> str:
+    return f"{element.attr('class', '')} {element.attr('id', '')}".lower()

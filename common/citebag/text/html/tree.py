@@ -1,0 +1,115 @@
+"""A page's bytes to a tree of what its reader can see."""
+
+import re
+
+import turbohtml
+from turbohtml import Document, Element, Text
+
+from citebag.text.html import formulas, hidden, links
+
+NEVER_SHOWN = (
+    "script, style, template, iframe, noembed, datalist, rp, svg title, svg desc, svg defs, svg metadata"
+)
+# Tag characters spell out ASCII unseen, and so can a run of variation selectors.
+INVISIBLE = re.compile("[\U000e0000-\U000e007f\u00ad\ufeff]|[\ufe00-\ufe0f\U000e0100-\U000e01ef]{2,}")
+
+
+def load(body: bytes, charset: str | None, url: str) -> Document:
+    document = parse(body, charset)
+    keep_visible(document, url)
+    return document
+
+
+def parse(body: bytes, charset: str | None) -> Document:
+    try:
+        return turbohtml.parse(
+            body,
+            encoding=charset,
+            detect_encoding=True,
+            positions=False,
+            allow_declarative_shadow_roots=False,
+        )
+    except LookupError:  # browsers ignore a label that they do not know
+        return parse(body, None)
+
+
+def keep_visible(document: Document, url: str) -> None:
+    """Remove what is never shown, write formulas as TeX, and make `<base>` absolute."""
+    has_scripts = document.select_one("script") is not None
+    _open_templates(document)
+    formulas.write_as_tex(document)
+    css = [style.text for style in document.select("style:not([media*=print], [media*=width], noscript *)")]
+    document.remove(NEVER_SHOWN)
+    _choose_noscript(document)
+    hidden.remove(document, css, has_scripts)
+    links.set_base(document, url)
+    _remove_comments(document)
+    if _may_hold_invisible(document.text):
+        for node in document.descendants:
+            if isinstance(node, Text) and not node.data.isascii():
+                node.data = INVISIBLE.sub("", node.data)
+
+
+def plain(text: str) -> str:
+    """An attribute's or a title's words, on one line."""
+    return " ".join(INVISIBLE.sub("", text).split())
+
+
+def _may_hold_invisible(text: str) -> bool:
+    """Far quicker than a search for the pattern."""
+    return (
+        "\u00ad" in text
+        or "\ufeff" in text
+        or b"\xf3\xa0" in (data := text.encode())
+        or (b"\xef\xb8" in data and INVISIBLE.search(text) is not None)
+    )
+
+
+def _remove_comments(document: Document) -> None:
+    comments = document.xpath("//comment()")
+    for comment in comments if isinstance(comments, list) else ():
+        if not isinstance(comment, str):
+            comment.extract()
+
+
+def _open_templates(document: Document) -> None:
+    """Put shadow trees and React's streamed parts where a browser shows them."""
+    for template in document.select("template[shadowrootmode]"):
+        template.replace_with(*template.children[0].children, Text(""))
+    if not (parts := document.select('[hidden][id*="S:"]')):
+        return
+    places = {place.attr("id"): place for place in document.select("template[id]")}
+    for part in parts:
+        name = part.attr("id") or ""
+        place = places.pop(name.replace("S:", "B:"), None) or places.pop(name.replace("S:", "P:"), None)
+        del part.attrs["hidden"]
+        if place is not None and place.parent is not None and part not in place.ancestors:
+            if "B:" in (place.attr("id") or ""):
+                _remove_fallback(place)
+            place.replace_with(part)
+            part.unwrap()
+
+
+def _remove_fallback(place: Element) -> None:
+    """What shows until a part arrives ends at the comment that closes its boundary."""
+    depth = 1
+    fallback = []
+    for node in place.next_siblings:
+        if isinstance(node, turbohtml.Comment):
+            depth += node.data.startswith("$") - (node.data == "/$")
+        if not depth:
+            break
+        fallback.append(node)
+    for node in fallback if not depth else ():
+        node.extract()
+
+
+def _choose_noscript(document: Document) -> None:
+    """Few readers see `<noscript>`, but some forums serve their whole content in it."""
+    if not (fallbacks := document.select("noscript:not(noscript *)")):
+        return
+    size = sum(hidden.size(fallback) for fallback in fallbacks)
+    if size and 2 * size > hidden.size(document.select_one("body") or document):
+        document.strip_tags("noscript")
+    else:
+        document.remove("noscript")
