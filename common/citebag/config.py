@@ -24,6 +24,8 @@ class Web(Struct, frozen=True):
     proxy: str | None = None  # None: as the environment says; empty: no proxy
     no_proxy: tuple[str, ...] = ()
     ca_file: str | None = None
+    render: bool = True
+    browser: str | None = None  # None: the first Chromium, Chrome or Edge found
 
     def __post_init__(self) -> None:
         # Dropping a port or a path here would open more than the user wrote.

@@ -4,6 +4,7 @@ import json as jsonlib
 from collections.abc import Awaitable, Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 from urllib.parse import urlencode
@@ -104,6 +105,30 @@ class Http:
             response, _ = await self._ask(method.upper(), target, sent, self._read, content, trusted)
             return response
 
+    async def relay(
+        self,
+        method: str,
+        url: str,
+        headers: Mapping[str, str],
+        content: bytes | None,
+        *,
+        limit: int,
+        paced: bool,
+    ) -> tuple[Response, Fields]:
+        """One hop for the browser, which keeps its own cookies and so needs the unredacted header fields."""
+        with self._bounded() as deadline:
+            target = URL(normalize(url))
+            self._guard.check_name(bare_host(target))
+            if paced:
+                await self._pacer.take_turn(target.host, deadline)
+            else:
+                await self._pacer.refuse_if_held(target.host)
+            read = partial(self._read, limit=limit)
+            response, fields = await self._ask(method, target, _lowered(headers), read, content)
+            if response.status in PASSING_FAULTS:
+                await self._pacer.hold(target.host, response.retry_after or 0)
+            return response, fields
+
     async def aclose(self) -> None:
         await self._transport.aclose()
         self.state.close()
@@ -189,11 +214,11 @@ class Http:
         }
         return Response(url.href, reply.status, kept, data, cut=cut, connection=connection), reply.headers
 
-    async def _read(self, reply: httpcore2.Response) -> tuple[bytes, str | None]:
+    async def _read(self, reply: httpcore2.Response, limit: int | None = None) -> tuple[bytes, str | None]:
         if reply.status in (204, 304, *REDIRECTS):
             await body.drain(reply)
             return b"", None
-        limit = int(self._limits.body_mb * 1_000_000)
+        limit = limit or int(self._limits.body_mb * 1_000_000)
         if reply.status < 300:
             return await body.read_whole(reply, limit)
         # The status is the answer, so trouble with the text beside it must not hide it.

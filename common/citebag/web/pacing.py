@@ -30,18 +30,24 @@ class Pacer:
         wait, held = await anyio.to_thread.run_sync(self._reserve, host, patience)
         if wait > max(patience, 0):
             cause = f"{host} asked for a pause" if held else f"requests to {host} exceed web.per_host_rps"
-            remedy = f"Try again in {math.ceil(wait)} s, or use another source."
-            raise CitebagError("too_many_requests", cause, remedy)
+            raise _too_soon(cause, wait)
         if wait:
             await anyio.sleep(wait)
+
+    async def refuse_if_held(self, host: str) -> None:
+        if self._interval and (wait := await anyio.to_thread.run_sync(self._held_for, host)):
+            raise _too_soon(f"{host} asked for a pause", wait)
 
     async def hold(self, host: str, seconds: float) -> None:
         if self._interval and seconds:
             seconds = min(seconds, LONGEST_HOLD_S)
             await anyio.to_thread.run_sync(self._state.set, f"hold {host}", time.time() + seconds, seconds)
 
+    def _held_for(self, host: str) -> float:
+        return float(max(self._state.get(f"hold {host}", 0) - time.time(), 0))
+
     def _reserve(self, host: str, patience: float) -> tuple[float, bool]:
-        wait = hold = max(self._state.get(f"hold {host}", 0) - time.time(), 0)
+        wait = hold = self._held_for(host)
 
         def advance(entry: list[float] | None) -> list[float]:
             nonlocal wait
@@ -53,3 +59,8 @@ class Pacer:
 
         self._state.update(f"pace {host}", advance, self._burst_s + self._interval + max(patience, 0))
         return wait, hold > 0
+
+
+def _too_soon(cause: str, wait: float) -> CitebagError:
+    remedy = f"Try again in {math.ceil(wait)} s, or use another source."
+    return CitebagError("too_many_requests", cause, remedy)

@@ -1,5 +1,6 @@
 """Secrets are removed before anything is shown or hashed: afterwards it is too late."""
 
+import hashlib
 import json
 import re
 from collections.abc import Iterable
@@ -7,6 +8,7 @@ from typing import Any
 from urllib.parse import quote, unquote
 
 MASK = "REDACTED"
+_MASKED = re.compile(rf"{MASK}(?:-[0-9a-f]{{2,8}})?")
 
 ALLOWED_HEADERS = frozenset(
     {
@@ -88,10 +90,23 @@ def _mask(url: str, depth: int) -> str:
             if (masked := _mask(inner, depth - 1)) != inner:
                 value = quote(masked, safe="", errors="replace")
         if value and (secret or (name in DOUBTFUL_NAMES and max(end - start, len(value)) >= KEY_LENGTH)):
-            value = MASK
+            value = _masked(name, value)
         parts += [url[done:start], value]
         done = end
     return "".join(parts) + url[done:]
+
+
+def _masked(name: str, value: str) -> str:
+    """URLs that differ only here may be different pages, so the mask ends in a trace of the value.
+
+    The trace is too short to confirm a guess at a short value, and a password leaves none.
+    """
+    if _MASKED.fullmatch(value):
+        return value
+    if name.endswith(("password", "passwd", "pwd")):
+        return MASK
+    trace = hashlib.sha256(value.encode(errors="replace")).hexdigest()
+    return f"{MASK}-{trace[: 8 if len(value) >= KEY_LENGTH else 2]}"
 
 
 def _mask_in_text(match: re.Match[str]) -> str:
