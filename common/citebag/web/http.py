@@ -89,6 +89,7 @@ class Http:
         headers: Mapping[str, str] | None = None,
         params: Mapping[str, Any] | None = None,
         json: Any = None,
+        form: Mapping[str, str] | None = None,
         trusted: bool = False,
     ) -> Response:
         """One request to a service. `trusted`: the user configured this URL, so it may be private."""
@@ -100,6 +101,9 @@ class Http:
             if json is not None:
                 content = jsonlib.dumps(json, separators=(",", ":")).encode()
                 sent.setdefault("content-type", "application/json")
+            elif form is not None:
+                content = urlencode(form, errors="replace").encode()
+                sent.setdefault("content-type", "application/x-www-form-urlencoded")
             if not trusted:
                 self._guard.check_name(bare_host(target))
             response, _ = await self._ask(method.upper(), target, sent, self._read, content, trusted)

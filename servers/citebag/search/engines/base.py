@@ -1,14 +1,14 @@
 """What an engine adapter is, and the reading of replies that all adapters share."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Protocol, TypeVar
 
 import msgspec
 
-from citebag.model.errors import CitebagError
+from citebag.model.errors import CitebagError, Code
 from citebag.model.records import Json, representable
 from citebag.model.sources import Hits, Query
 
@@ -19,28 +19,53 @@ _CHECK_URL = "Check that its url in the config is its base URL."
 
 @dataclass(frozen=True)
 class Request:
+    """One exchange. `origin` stands in for the engine's default URL, and yields to one that the user wrote."""
+
     method: str
     path: str  # below the engine's base URL
     params: dict[str, str] = field(default_factory=dict)
     json: Json | None = None
     headers: dict[str, str] = field(default_factory=dict)  # never recorded
+    form: dict[str, str] | None = None  # a form body, recorded like `json`
+    origin: str | None = None  # such as https://de.wikipedia.org
 
 
 @dataclass(frozen=True)
 class Reply:
     status: int
     body: bytes
+    retry_after: float | None = None  # in seconds
+    headers: Mapping[str, str] = field(default_factory=dict)  # by lower-case name
+
+
+class Resting(CitebagError):
+    """A failure where the engine said how long to stay away."""
+
+    def __init__(self, code: Code, cause: str, remedy: str = "", *, seconds: float) -> None:
+        super().__init__(code, cause, remedy)
+        self.seconds = seconds
 
 
 class Send(Protocol):
     async def __call__(self, request: Request) -> Reply:
-        """Ask the engine, on the record. Raises CitebagError if no reply comes."""
+        """Ask the engine, on the record. Raises CitebagError if no reply comes.
+
+        One search may send several requests (Startpage wants a token first), and each is recorded.
+        The request's headers, `Accept` included, win over the defaults. Redirects are not followed.
+        """
 
 
 class Engine(Protocol):
     @property
     def default_url(self) -> str | None:
         """None if the user must say where the engine is."""
+
+    @property
+    def needs_key(self) -> bool: ...
+
+    @property
+    def key_variable(self) -> str | None:
+        """The environment variable in which the vendor's own tools look for the key."""
 
     async def search(self, query: Query, key: str | None, send: Send) -> Hits:
         """The hits, which are empty only if the engine searched and found nothing. Raises CitebagError."""

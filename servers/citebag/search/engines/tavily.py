@@ -24,6 +24,8 @@ class _Results(Struct):
 
 class Tavily:
     default_url = "https://api.tavily.com"
+    needs_key = False
+    key_variable = "TAVILY_API_KEY"
 
     async def search(self, query: Query, key: str | None, send: Send) -> Hits:
         headers = bearer(key) if key else {"X-Tavily-Access-Mode": "keyless"}
