@@ -6,6 +6,7 @@ import pytest
 import trustme
 
 from citebag.config import Config, Engine, Limits, Web
+from citebag.web.browser import Browser
 from citebag.web.http import Http
 
 
@@ -56,3 +57,25 @@ def authority(tmp_path):
     context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
     ca.issue_cert("127.0.0.1", "secure.test").configure_cert(context)
     return str(tmp_path / "ca.pem"), context
+
+
+@pytest.fixture
+async def renderer(client):
+    """Makes a function from a URL to its rendering, with a browser of its own."""
+    made = []
+
+    def make(limits=None, **web):
+        http = client(limits, **web)
+        browser = Browser(Config(web=Web(**web), limits=Limits(**limits or {})), http)
+        if "browser" not in web and (error := browser.missing()):
+            pytest.skip(error.cause)
+        made.append(browser)
+
+        async def render(url, **options):
+            return await browser.render(await http.get(url), **options)
+
+        return render
+
+    yield make
+    for browser in made:
+        await browser.aclose()

@@ -1,8 +1,10 @@
+import functools
 import socket
 
 import pytest
 
 from citebag.model.errors import CitebagError
+from tests.support import namespace
 
 
 async def refusal(request, code):
@@ -28,3 +30,24 @@ def raw(site, path, head, chunks=(), status=200):
 def closed_port():
     with socket.create_server(("127.0.0.1", 0)) as listener:
         return listener.getsockname()[1]
+
+
+def app(site, path, script, body=""):
+    """A page whose script can `show` a text."""
+    show = "const show = text => document.querySelector('main').append(text);"
+    return site.serve(path, f"<!doctype html><body><main></main>{body}<script>{show}{script}</script>")
+
+
+def shown(rendered):
+    return rendered.dom.decode().partition("<main>")[2].partition("</main>")[0]
+
+
+def loopback_only(test):
+    """For an async test, whose async fixtures need it to stay a coroutine outside the namespace too."""
+    outside = namespace.loopback_only(test)
+
+    @functools.wraps(test)
+    async def waiting(**_):
+        outside()
+
+    return test if namespace.INSIDE else waiting

@@ -11,6 +11,7 @@ from contextlib import AsyncExitStack, asynccontextmanager, suppress
 from pathlib import Path
 
 import anyio
+import psutil
 from playwright.async_api import Browser, Error, async_playwright
 
 from citebag.model.errors import CitebagError
@@ -25,7 +26,7 @@ WALLS = (
     "--force-webrtc-ip-handling-policy=disable_non_proxied_udp",
     "--disable-quic",
 )
-THRIFT = ("--disable-gpu", "--block-new-web-contents", "--js-flags=--max-old-space-size=512")
+THRIFT = ("--disable-gpu", "--js-flags=--max-old-space-size=512")
 INHERITED = ("PATH", "LANG", "SYSTEMROOT", "SYSTEMDRIVE", "WINDIR", "USERPROFILE", "LOCALAPPDATA")
 CLOSE_S = 5
 
@@ -51,6 +52,8 @@ async def launched(program: str) -> AsyncIterator[Browser]:
             )
         except (Error, OSError) as error:
             raise _not_started(program, str(error)) from None
+        processes = await asyncio.to_thread(_processes, folder / "profile")
+        stack.push_async_callback(asyncio.to_thread, _kill, processes)
         stack.push_async_callback(close, context.close)
         assert context.browser
         yield context.browser
@@ -82,6 +85,22 @@ async def _scratch_folder() -> AsyncIterator[Path]:
         with suppress(ProcessLookupError):
             janitor.kill()
         await janitor.wait()
+
+
+def _processes(profile: Path) -> list[psutil.Process]:
+    found = []
+    for child in psutil.Process().children(recursive=True):
+        with suppress(psutil.Error):
+            if f"--user-data-dir={profile}" in " ".join(child.cmdline()):
+                found += [child, *child.children(recursive=True)]
+    return found
+
+
+def _kill(processes: list[psutil.Process]) -> None:
+    """A browser that hangs, or has lost its driver, would otherwise write to its folder after the removal."""
+    for process in processes:
+        with suppress(psutil.Error):
+            process.kill()
 
 
 def _not_started(program: str, log: str) -> CitebagError:

@@ -1,4 +1,4 @@
-"""A program that removes the browser's folder once its standard input closes, as when the server is killed."""
+"""A program that removes the browser's folder when its input closes, as when the server is killed."""
 
 import shutil
 import sys

@@ -6,13 +6,14 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+import anyio
 from playwright.async_api import Browser
 
 from citebag.config import Config
 from citebag.model.errors import CitebagError
 from citebag.web.browser import Rendered
 from citebag.web.http import Http, Response
-from citebag.web.rendering.chromium import close, launched
+from citebag.web.rendering.chromium import CLOSE_S, close, launched
 from citebag.web.rendering.relay import Relay
 from citebag.web.rendering.tab import Tab
 from citebag.web.transport import USUAL_HEADERS
@@ -41,6 +42,15 @@ class Run:
         finally:
             self.over.set()
 
+    async def check(self) -> None:
+        """End a run that no longer answers. Playwright has no event for the death of its driver."""
+        if self.browser.done() and isinstance(browser := self.browser.result(), Browser):
+            try:
+                with anyio.fail_after(CLOSE_S):
+                    await (await browser.new_browser_cdp_session()).detach()
+            except Exception:
+                self.over.set()
+
 
 class Renderer:
     def __init__(self, config: Config, http: Http) -> None:
@@ -58,12 +68,8 @@ class Renderer:
             self._idle.cancel()
         try:
             async with self._turns:
-                if not self._run or self._run.over.is_set():
-                    self._run = Run(program)
-                    self._spawn(self._run.live())
-                return await self._render(
-                    self._run, program, Relay(self._config, self._http, response, admit)
-                )
+                run = await self._running(program)
+                return await self._render(run, program, Relay(self._config, self._http, response, admit))
         finally:
             self._callers -= 1
             if not self._callers and self._run:
@@ -73,6 +79,14 @@ class Renderer:
         if self._run:
             self._run.over.set()
         await asyncio.gather(*self._tasks, return_exceptions=True)
+
+    async def _running(self, program: str) -> Run:
+        if self._run:
+            await self._run.check()
+        if not self._run or self._run.over.is_set():
+            self._run = Run(program)
+            self._spawn(self._run.live())
+        return self._run
 
     async def _render(self, run: Run, program: str, relay: Relay) -> Rendered:
         if isinstance(browser := await asyncio.shield(run.browser), Exception):
@@ -100,8 +114,6 @@ class Renderer:
         except CitebagError:
             raise
         except Exception as error:  # Playwright raises a bare Exception when its driver is gone
-            if not browser.is_connected() or "driver" in str(error):
-                run.over.set()
             cause = "the browser failed while it rendered the page"
             raise CitebagError("url_not_accessible", cause, "Try again, or use another source.") from error
         finally:

@@ -40,7 +40,8 @@ class Tab:
 
     async def settle(self, seconds: float) -> str | None:
         """Wait until the page is done, or only repeats itself. Say why if it may be unfinished."""
-        relay, last = self._relay, {}
+        relay = self._relay
+        last: dict[str, Any] = {}
         active = grown = time.monotonic()
         with anyio.move_on_after(seconds):
             while True:

@@ -1,6 +1,7 @@
 // Runs before the page's scripts, and tells whether the page still has something to do.
 (() => {
   const SHORT_MS = 2000;
+  const WORKER_MS = 500; // time for a new worker to start and answer
   const LONGEST_CHAIN = 10; // a timer that keeps setting itself is a clock, not a delay
   const pending = new Set();
   let chain = 0;
@@ -32,6 +33,13 @@
     };
   }
 
+  window.Worker = new Proxy(Worker, {
+    construct(...call) {
+      setTimeout(() => {}, WORKER_MS);
+      return Reflect.construct(...call);
+    },
+  });
+
   const observer = new MutationObserver(() => changes++);
   const observe = (root) => observer.observe(root, { subtree: true, childList: true, characterData: true });
   const attach = Element.prototype.attachShadow;
@@ -47,11 +55,15 @@
   const refreshesSoon = () =>
     parseFloat(document.querySelector("meta[http-equiv=refresh i]")?.content) * 1000 <= SHORT_MS;
 
+  // Workers, databases and WebAssembly cannot be watched, but a page that waits for them looks like this.
+  const looksEmpty = () =>
+    !roots.length && /^(loading.{0,40})?$/is.test(document.body?.innerText.trim() ?? "");
+
   Object.defineProperty(window, "__citebagState", {
     value: () => {
       let size = 0;
       for (const root of [document.body, ...roots]) size += root?.textContent.trim().length ?? 0;
-      const waiting = document.readyState !== "complete" || pending.size > 0 || refreshesSoon();
+      const waiting = document.readyState !== "complete" || pending.size > 0 || refreshesSoon() || looksEmpty();
       return { waiting, changes, size };
     },
   });
