@@ -34,7 +34,8 @@ const ways = [
   () => tag('script', {src: FILE}), () => fetch(FILE).then(r => r.text()).then(show),
   async () => {
     const urls = [`stun:${HOST}`, `turn:${HOST}`, `turn:${HOST}?transport=tcp`, 'stun:canary.test'];
-    const [a, b] = [0, 1].map(() => new RTCPeerConnection({iceServers: [{urls, username: 'u', credential: 'c'}]}));
+    const iceServers = [{urls, username: 'u', credential: 'c'}];
+    const [a, b] = [0, 1].map(() => new RTCPeerConnection({iceServers}));
     a.createDataChannel('x');
     await a.setLocalDescription();
     await b.setRemoteDescription(a.localDescription);

@@ -16,9 +16,9 @@ async def test_redirects_are_followed_and_recorded(client, site):
     assert (response.url, response.body) == (f"{site.origin}/caf%C3%A9/?token=CANARY#part", b"hello")
     assert response.redirects == [
         {
-            "url": f"{site.origin}/guide?sig=REDACTED#part",
+            "url": f"{site.origin}/guide?sig=REDACTED-fe#part",
             "status": 301,
-            "headers": {"location": "café/?token=REDACTED"},
+            "headers": {"location": "café/?token=REDACTED-fe"},
         }
     ]
 

@@ -52,7 +52,7 @@ def test_other_text_is_refused(code, texts):
 
 def test_a_lookup_key_has_no_fragment_or_secret():
     assert lookup_key("https://u:p@A.test/?b=%2f&a=1&token=x#top") == (
-        "https://REDACTED@a.test/?b=%2f&a=1&token=REDACTED"
+        "https://REDACTED@a.test/?b=%2f&a=1&token=REDACTED-2d"
     )
 
 

@@ -71,7 +71,8 @@ class Tab:
         self._relay.stop()
         with anyio.move_on_after(READ_S):
             # The last two interrupt a script that spins. Until a navigation is stopped, nothing is answered.
-            await self._session.send("Page.stopLoading")
+            with suppress(Error):  # refused between two documents
+                await self._session.send("Page.stopLoading")
             await self._session.send("Emulation.setScriptExecutionDisabled", {"value": True})
             await self._session.send("Runtime.terminateExecution")
             # In a world of its own, the page's changes to built-in objects do not apply.

@@ -2,6 +2,7 @@
 (() => {
   const SHORT_MS = 2000;
   const WORKER_MS = 500; // time for a new worker to start and answer
+  const LEAVING_MS = 1000;
   const LONGEST_CHAIN = 10; // a timer that keeps setting itself is a clock, not a delay
   const pending = new Set();
   let chain = 0;
@@ -39,6 +40,9 @@
       return Reflect.construct(...call);
     },
   });
+
+  // On a busy machine, the request of a page that is leaving can be slow to appear.
+  addEventListener("beforeunload", () => setTimeout(() => {}, LEAVING_MS));
 
   const observer = new MutationObserver(() => changes++);
   const observe = (root) => observer.observe(root, { subtree: true, childList: true, characterData: true });
