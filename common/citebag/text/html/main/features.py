@@ -1,0 +1,271 @@
+"""What is known of each block before any model has looked at the page."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from citebag.text.html.main import words
+from citebag.text.html.main.blocks import BIT, HEADING, KINDS, Array, Page
+
+LEVELS = 4
+_SAMPLED = 600_000  # characters of a page whose words are looked at
+_BUCKETS = 1 << 13
+
+
+@dataclass(frozen=True)
+class Bag:
+    """Hashed words with their weights, each belonging to one of `size` rows."""
+
+    hashes: Array
+    row: Array
+    weight: Array
+    size: int
+
+
+@dataclass(frozen=True)
+class Layout:
+    """The page's numbers, without its nodes or text."""
+
+    parent: Array
+    first: Array
+    last: Array
+    holder: Array
+    name: Array  # each element's row in `name_words`
+    name_words: Bag
+    text_words: Bag
+    size: Array  # of a block, in Latin characters or their like
+    linked: Array  # the share of a block that is links
+    headline: int  # the block most like the page's title
+    containers: Array  # for each level, the next larger element around each block
+    groups: list[Array]  # ways to sort blocks into those that are alike
+    features: Array  # a row for each feature
+
+
+def describe(page: Page) -> Layout:
+    count = len(page.texts)
+    limit = min(400, _SAMPLED // count)
+    sample = [text if len(text) <= limit else text[: limit - 8] + text[-8:] for text in page.texts]
+    split = words.split([*sample, page.title, page.description])
+    shares = split.counts[:count] / np.maximum(split.counts[:count].sum(1, keepdims=True) - 1, 1)
+    size = np.fromiter(map(len, page.texts), float, count) * (1 + 1.7 * shares[:, words.WIDE])
+    own = split.string < count
+    text_words = _bag(split.hashes[own], split.string[own], count)
+
+    rows: dict[str, int] = {}
+    has_text = (page.last > page.first).tolist()
+    name = np.array(
+        [rows.setdefault(n if has else "", len(rows)) for n, has in zip(page.names, has_text, strict=True)]
+    )
+    names = words.split([n[: min(160, _SAMPLED // len(rows))] for n in rows])
+    # Digits hash alike, so the names "post-17" and "post-23" have one style.
+    style = np.bincount(names.string, names.hashes, len(rows)).astype(np.int64)[name]
+
+    linked = _share_in(page, BIT["link"])
+    ends_sentence = split.final[:count] == words.STOP
+    prose = size * (1 - linked) * np.clip((size - 40) / 80, 0, 1)
+    containers = _containers(page)
+    heading = page.marked(HEADING)
+    groups = [
+        _numbered(style[page.holder] * 31 + style[page.parent[page.holder]] + style[containers[0]] * 977),
+        _numbered(page.within[page.holder] * 512 + _depths(page)[page.holder]),
+        heading.cumsum(),
+        _numbered(np.bincount(text_words.row, text_words.hashes, count)),
+    ]
+    in_title, of_title = _overlap(split, count, count)
+    headline = int(np.argmax(in_title * of_title + page.marked(BIT["h1"]) * 0.6 + heading * 0.2))
+    densest = int(np.argmax(np.bincount(containers[0], prose)[containers[0]] * (prose > 0)))
+
+    columns = [log(size), linked, in_title, of_title, *_overlap(split, count, count + 1), ends_sentence]
+    columns += [split.final[:count] == words.COLON, size / size.max(), _topicality(text_words, prose)]
+    columns += [np.sqrt(shares[:, kind]) for kind in (words.DIGIT, words.STOP, words.COMMA, words.SIGN)]
+    columns += [np.sqrt(shares[:, words.UPPER]), log(np.bincount(page.run_block))]
+    columns += [_share_in(page, BIT[kind]) for kind in ("bold", "italic", "time", "code")]
+    columns += [page.marked(BIT[kind]) for kind in list(KINDS)[: list(KINDS).index("bold")]]
+    columns += [_repeated(page.texts), _leads_inward(page), page.undivided]
+    columns += _place(page, size, prose, headline, densest)
+    for values in (log(size), linked, heading, ends_sentence):
+        columns += [shifted(values, 1), shifted(values, -1)]
+    columns += [window(values, reach) for values in (log(prose), linked) for reach in (2, 8)]
+    for group in groups:
+        total = np.bincount(group, size)[group]
+        columns += [log(np.bincount(group)[group]), np.sqrt(total / size.sum())]
+        columns += [np.bincount(group, values)[group] / total for values in (prose, linked * size)]
+    columns += _surroundings(page, containers, style, size, prose, linked, heading)
+    overall = [log(size.sum()), log(count), prose.sum() / size.sum(), linked @ size / size.sum()]
+    overall += [page.marked(BIT[kind]) @ size / size.sum() for kind in ("main", "article", "p")]
+    overall += [
+        log(np.count_nonzero(page.kind & BIT["article"])),
+        page.type == "article",
+        "product" in page.type,
+    ]
+    features = np.empty((len(columns) + len(overall), count), np.float32)
+    features[: len(columns)] = columns
+    features[len(columns) :] = np.array(overall)[:, None]
+    name_words = _bag(names.hashes, names.string, len(rows))
+    return Layout(
+        page.parent,
+        page.first,
+        page.last,
+        page.holder,
+        name,
+        name_words,
+        text_words,
+        size,
+        linked,
+        headline,
+        containers,
+        groups,
+        features,
+    )
+
+
+def log(values: Array | float) -> Array:
+    """Counts and sizes, brought near the range of the other features."""
+    scaled: Array = np.log1p(values) / 8
+    return scaled
+
+
+def running(values: Array) -> Array:
+    """The sum of all values before each position, the end included."""
+    sums = np.zeros(len(values) + 1)
+    values.cumsum(out=sums[1:])
+    return sums
+
+
+def shifted(values: Array, by: int) -> Array:
+    moved = np.zeros(len(values))
+    if by > 0:
+        moved[by:] = values[:-by]
+    else:
+        moved[:by] = values[-by:]
+    return moved
+
+
+def window(values: Array, reach: int) -> Array:
+    return np.convolve(values, np.full(2 * reach + 1, 1 / (2 * reach + 1)))[reach:-reach]
+
+
+def along_ancestors(combine: np.ufunc, values: Array, parent: Array) -> Array:
+    """Combine each element's value with its ancestors', doubling the reach at each step.
+
+    The body's value is combined many times, so it should be neutral.
+    """
+    while parent.any():
+        values, parent = combine(values, values[parent]), parent[parent]
+    return values
+
+
+def shared_container(first: Array, last: Array, block: int, count: int) -> tuple[Array, Array]:
+    """For each block, the range of the smallest element that holds both it and `block`."""
+    around = np.flatnonzero((first <= block) & (last > block))  # from the outside in
+    starts, stops, blocks = first[around], last[around], np.arange(count)
+    level = np.minimum(starts.searchsorted(blocks, "right"), (-stops).searchsorted(-blocks)) - 1
+    return starts[level], stops[level]
+
+
+def _bag(hashes: Array, row: Array, size: int) -> Bag:
+    return Bag(hashes, row, (np.bincount(row, minlength=size)[row] ** -0.5).astype(np.float32), size)
+
+
+def _numbered(keys: Array) -> Array:
+    return np.unique(keys, return_inverse=True)[1]
+
+
+def _depths(page: Page) -> Array:
+    count = len(page.end)
+    depths: Array = np.arange(count) - np.bincount(page.end).cumsum()[:count]
+    return depths
+
+
+def _share_in(page: Page, kinds: int) -> Array:
+    inside = page.within[page.run_parent] & kinds != 0
+    return np.bincount(page.run_block, page.run_length * inside) / np.bincount(
+        page.run_block, page.run_length
+    )
+
+
+def _containers(page: Page) -> Array:
+    """Wrappers that add no block are passed over, since sites differ freely in them."""
+    span = page.last - page.first
+    outermost = np.where(span[page.parent] == span, page.parent, np.arange(len(span)))
+    while ((further := outermost[outermost]) != outermost).any():
+        outermost = further
+    larger = page.parent[outermost]
+    level = np.where(span[page.holder] > 1, page.holder, larger[page.holder])
+    return np.array([level, *(level := larger[level] for _ in range(LEVELS - 1))])
+
+
+def _overlap(split: words.Words, count: int, string: int) -> tuple[Array, Array]:
+    """The share of each block's words that are in the string, and their number against its length."""
+    buckets, wanted = split.hashes >> 19, np.zeros(_BUCKETS, bool)
+    wanted[buckets[split.string == string]] = True
+    lengths = np.maximum(np.bincount(split.string, minlength=count + 2), 1)
+    hits = np.bincount(split.string, wanted[buckets], count + 2)[:count]
+    return hits / lengths[:count], np.minimum(hits / lengths[string], 1)
+
+
+def _topicality(bag: Bag, prose: Array) -> Array:
+    """How much of a block's vocabulary the page's other paragraphs use."""
+    buckets, weight = bag.hashes >> 19, prose[bag.row] > 0
+    elsewhere = np.bincount(buckets, weight, _BUCKETS)[buckets] - weight
+    return np.bincount(bag.row, np.minimum(elsewhere, 3) / 3 * bag.weight**2, bag.size)
+
+
+def _repeated(texts: list[str]) -> Array:
+    firsts: dict[str, int] = {}
+    return np.array([firsts.setdefault(text, number) != number for number, text in enumerate(texts)])
+
+
+def _leads_inward(page: Page) -> Array:
+    """Which blocks start a link to a place on the same page, as a table of contents has."""
+    links = np.flatnonzero((page.kind & BIT["link"] != 0) & (page.last > page.first)).tolist()
+    inward = np.zeros(len(page.texts))
+    inward[page.first[[link for link in links if "#" in (page.elements[link].attr("href") or "")]]] = 1
+    return inward
+
+
+def _place(page: Page, size: Array, prose: Array, headline: int, densest: int) -> list[Array]:
+    count = len(size)
+    blocks, sizes, proses = np.arange(count), running(size), running(prose) / (prose.sum() + 1)
+    depth = _depths(page)[page.holder]
+    columns = [blocks / count, sizes[:-1] / sizes[-1], proses[:-1], log(depth)]
+    for landmark in (headline, densest):
+        start, stop = shared_container(page.first, page.last, landmark, count)
+        columns += [np.sign(blocks - landmark), log(abs(blocks - landmark)), proses[:-1] - proses[landmark]]
+        columns += [(sizes[stop] - sizes[start]) / sizes[-1], proses[stop] - proses[start]]
+        columns += [np.tanh((depth - depth[landmark]) / 5)]
+    return columns
+
+
+def _surroundings(
+    page: Page, containers: Array, style: Array, size: Array, prose: Array, linked: Array, heading: Array
+) -> list[Array]:
+    start, stop = page.first[containers], page.last[containers]
+
+    def total(values: Array) -> Array:
+        sums = running(values)
+        totals: Array = sums[stop] - sums[start]
+        return totals
+
+    def held(kind: str) -> Array:
+        sums = running(page.kind & BIT[kind] != 0)
+        per_block: Array = (sums[page.end[containers]] - sums[containers]) / (stop - start)
+        return np.sqrt(np.minimum(per_block, 1))
+
+    sizes, proses = total(size), total(prose)
+    twins = _numbered(style * 8191 + page.parent)
+    alike = np.maximum(np.bincount(twins)[twins], np.bincount(twins)[twins][page.parent])
+    return [
+        *log(stop - start),
+        *log(sizes),
+        *(proses / sizes),
+        *(proses / (prose.sum() + 1)),
+        *(total(linked * size) / sizes),
+        *(total(heading) / (stop - start))[:3],
+        *((np.arange(len(size)) - start) / np.maximum(stop - start - 1, 1))[:3],
+        *log(alike[containers] - 1),
+        *held("image")[:2],
+        *held("control")[:3],
+        *held("time")[:2],
+        *(held("h1") > 0)[:3],
+    ]

@@ -1,0 +1,96 @@
+"""Each block's chance of being main content: word scores, then two passes of small networks."""
+
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+
+from citebag.text.html.main import context
+from citebag.text.html.main.blocks import Array
+from citebag.text.html.main.features import Bag, Layout
+
+WEIGHTS = Path(__file__).with_name("weights.npz")
+CREDIT = (
+    "Trained on WCXB (Murrough Foley, CC BY 4.0, github.com/Murrough-Foley/web-content-extraction-benchmark) "
+    "and on trafilatura's evaluation set (Adrien Barbaresi, Lukas Kozmus, Lena Klink and tsolewski, "
+    "Apache-2.0, github.com/adbar/trafilatura)."
+)
+
+
+@dataclass(frozen=True)
+class Lexicon:
+    hashes: Array  # in order
+    weights: Array
+
+    def places(self, bag: Bag) -> tuple[Array, Array]:
+        """Where each word of the bag would be, and whether it is there."""
+        places = np.minimum(self.hashes.searchsorted(bag.hashes), len(self.hashes) - 1)
+        return places, self.hashes[places] == bag.hashes
+
+    def score(self, bag: Bag) -> Array:
+        places, known = self.places(bag)
+        return np.bincount(bag.row, self.weights[places] * bag.weight * known, bag.size).astype(float)
+
+
+@dataclass(frozen=True)
+class Network:
+    """Several networks of two hidden layers, side by side. The first axis of each array picks one."""
+
+    w1: Array
+    b1: Array
+    w2: Array
+    b2: Array
+    w3: Array
+    b3: Array
+
+    def chance(self, features: Array) -> Array:
+        hidden = np.maximum(features.T @ self.w1 + self.b1, 0)
+        hidden = np.maximum(hidden @ self.w2 + self.b2, 0)
+        chance: Array = 0.5 + np.tanh((hidden @ self.w3 + self.b3)[:, :, 0] / 2).mean(0) / 2
+        return chance.astype(float)
+
+
+@dataclass(frozen=True)
+class Model:
+    names: Lexicon
+    text: Lexicon
+    first: Network
+    second: Network
+
+    def chance(self, layout: Layout) -> Array:
+        features = first_features(layout, self.names, self.text)
+        return self.second.chance(second_features(layout, features, self.first))
+
+    def save(self, path: Path) -> None:
+        arrays = {
+            f"{part}.{name}": array.astype(np.float16) if array.dtype.kind == "f" else array
+            for part, values in vars(self).items()
+            for name, array in vars(values).items()
+        }
+        np.savez_compressed(path, credit=CREDIT, **arrays)
+
+
+def first_features(layout: Layout, names: Lexicon, text: Lexicon) -> Array:
+    scores = context.of_words(layout, names.score(layout.name_words), text.score(layout.text_words))
+    return np.concatenate([layout.features, scores])
+
+
+def second_features(layout: Layout, features: Array, first: Network) -> Array:
+    return np.concatenate([features, context.of_chances(layout, first.chance(features))])
+
+
+@cache
+def shipped() -> Model:
+    parts: dict[str, dict[str, Array]] = {}
+    with np.load(WEIGHTS) as file:
+        for key in set(file) - {"credit"}:
+            part, name = key.split(".")
+            array = file[key]
+            parts.setdefault(part, {})[name] = array.astype(np.float32) if array.dtype.kind == "f" else array
+    return Model(
+        Lexicon(**parts["names"]),
+        Lexicon(**parts["text"]),
+        Network(**parts["first"]),
+        Network(**parts["second"]),
+    )

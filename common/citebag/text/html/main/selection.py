@@ -1,0 +1,96 @@
+"""From each block's chance to the blocks that are kept, so that the result reads as a whole."""
+
+import re
+
+import numpy as np
+
+from citebag.text.html.main.blocks import BIT, HEADING, Array, Page
+from citebag.text.html.main.features import Layout, along_ancestors, running
+
+MENUS = BIT["nav"] | BIT["dialog"]
+MARGINS = BIT["header"] | BIT["footer"] | BIT["aside"]
+CONTENT = BIT["main"] | BIT["article"]
+_PLAIN_NAMES = 14
+_FURNITURE = re.compile(
+    r"(?<![a-z])(?:ads?|advert\w*|breadcrumbs?|consent|cookies?|footer|menu|nav|navbar|navigation|newsletter"
+    r"|related|share|sidebar)(?![a-z])",
+    re.IGNORECASE,
+)
+
+
+def by_markup(page: Page) -> Array:
+    """All but what the page's own tags set apart."""
+    margin = page.marked(MARGINS) & ~page.marked(CONTENT | BIT["h1"])
+    keep = ~(page.marked(MENUS) | margin)
+    return keep if keep.any() else ~keep
+
+
+def is_plain(layout: Layout) -> bool:
+    """Whether the page has too few kinds of element to be a site's template, which is all the model knows."""
+    return layout.name_words.size <= _PLAIN_NAMES
+
+
+def of_plain_page(page: Page, layout: Layout) -> Array:
+    keep = by_markup(page)
+    _, examples, kinds = np.unique(layout.name, return_index=True, return_inverse=True)
+    named = np.array([bool(_FURNITURE.search(page.names[each].partition(" ")[2])) for each in examples])[
+        kinds
+    ]
+    sizes = running(layout.size * (1 - layout.linked))
+    # A wrapper such as "has-sidebar" holds the content too.
+    named &= sizes[page.last] - sizes[page.first] <= 0.8 * sizes[-1]
+    keep &= ~along_ancestors(np.logical_or, named, page.parent)[page.holder]
+    own_text = keep & ((layout.linked < 0.7) | page.marked(HEADING | BIT["table"] | BIT["pre"]))
+    opening = int(own_text.argmax())
+    if layout.size @ own_text > layout.size[:opening] @ keep[:opening]:
+        keep[:opening] = False  # links above the first words are a menu
+    return keep if keep.any() else by_markup(page)
+
+
+def by_chance(page: Page, layout: Layout, chance: Array) -> tuple[Array, float]:
+    """The blocks to keep, and the F1 score that is expected of them."""
+    order = np.argsort(-chance)
+    gains = (chance * layout.size)[order].cumsum()
+    expected = float(2 * (gains / (layout.size[order].cumsum() + gains[-1])).max())
+    # A block raises the expected F1 exactly when its chance is over half of that score.
+    keep = chance >= min(expected / 2, chance.max())
+    keep |= _holes(page, layout, chance, keep)
+    keep |= _headings(page, layout, chance, keep)
+    keep[_headline(page, layout, keep)] = True
+    return keep, expected
+
+
+def _holes(page: Page, layout: Layout, chance: Array, keep: Array) -> Array:
+    blocks = np.arange(len(keep))
+    before = np.maximum.accumulate(np.where(keep, blocks, 0))
+    after = np.minimum.accumulate(np.where(keep, blocks, len(keep) - 1)[::-1])[::-1]
+    between = keep[before] & keep[after] & ~page.marked(MENUS | BIT["control"])
+    # Paragraphs and items that stand in one row with kept ones on both sides.
+    row = page.parent[page.holder]
+    in_row = (
+        (row == row[before])
+        & (row == row[after])
+        & (layout.name[page.holder] == layout.name[page.holder[before]])
+    )
+    prose = in_row & ((layout.linked < 0.5) | page.marked(BIT["item"])) & (chance > 0.1)
+    data = page.marked(BIT["pre"] | BIT["table"]) & page.undivided
+    holes: Array = (between & (prose | (data & (chance > 0.05)))) | (data & (chance > 0.25))
+    return holes
+
+
+def _headings(page: Page, layout: Layout, chance: Array, keep: Array) -> Array:
+    """Headings that a kept block, or the heading of one, follows."""
+    heading = page.marked(HEADING) & ~page.marked(MENUS) & (chance > 0.03)
+    wanted = keep.copy()
+    for block in np.flatnonzero((heading & ~keep)[:-1])[::-1].tolist():
+        wanted[block] = wanted[block + 1]
+    return wanted
+
+
+def _headline(page: Page, layout: Layout, keep: Array) -> list[int]:
+    """The last h1 above the middle of the content: earlier ones tend to name the site."""
+    kept = (layout.size * keep).cumsum()
+    found = page.marked(BIT["h1"]) & ~page.marked(MENUS) & (kept <= kept[-1] / 2)
+    if (found & keep).any():
+        return []
+    return [layout.headline] if found[layout.headline] else np.flatnonzero(found)[-1:].tolist()
