@@ -1,6 +1,8 @@
 """What an engine adapter is, and the reading of replies that all adapters share."""
 
+import html
 import json
+import re
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -11,15 +13,17 @@ import msgspec
 from citebag.model.errors import CitebagError, Code
 from citebag.model.records import Json, representable
 from citebag.model.sources import Hits, Query
+from citebag.web.response import LONGEST_DELAY_S
 
 T = TypeVar("T")
 
 _CHECK_URL = "Check that its url in the config is its base URL."
+_TAG = re.compile(r"</?(?:span|strong|b|em)\b[^<>]*>")  # those that mark a match
 
 
 @dataclass(frozen=True)
 class Request:
-    """One exchange. `origin` stands in for the engine's default URL, and yields to one that the user wrote."""
+    """One exchange. `origin` replaces the engine's default URL, but not one that the user wrote."""
 
     method: str
     path: str  # below the engine's base URL
@@ -71,13 +75,34 @@ class Engine(Protocol):
         """The hits, which are empty only if the engine searched and found nothing. Raises CitebagError."""
 
 
-def refusal(status: int) -> CitebagError:
+def refusal(reply: Reply) -> CitebagError:
     """What a status other than 200 usually means. The body is left out: it may be an advertisement."""
+    return resting(_meaning(reply.status), reply.retry_after)
+
+
+def resting(error: CitebagError, seconds: float | None) -> CitebagError:
+    """`error`, with the time to stay away if the engine gave one."""
+    if seconds is None or not seconds > 0:
+        return error
+    return Resting(error.code, error.cause, error.remedy, seconds=min(seconds, LONGEST_DELAY_S))
+
+
+def spent(status: int) -> CitebagError:
+    return CitebagError("too_many_requests", f"the key's quota is spent (HTTP {status})", "Check its plan.")
+
+
+def wrong_key(status: int) -> CitebagError:
+    return CitebagError("blocked", f"the key is wrong or missing (HTTP {status})", "Check its key.")
+
+
+def _meaning(status: int) -> CitebagError:
     match status:
         case 202 | 429:
             return CitebagError("too_many_requests", f"rate limited (HTTP {status})", "Try again later.")
         case 401:
-            return CitebagError("blocked", "the key is wrong or missing (HTTP 401)", "Check its key.")
+            return wrong_key(status)
+        case 402:
+            return spent(status)
         case 403:
             return CitebagError("blocked", "it blocked the request (HTTP 403)")
         case 400 | 413 | 414 | 422:
@@ -94,7 +119,7 @@ def decode(reply: Reply, shape: type[T]) -> T:
         if reply.body.lstrip().startswith(b"<"):
             cause = "it sent a web page in place of results, so it may have blocked the request"
             raise CitebagError("blocked", cause, _CHECK_URL) from None
-        raise _malformed() from None
+        raise malformed() from None
 
 
 def sound_rows(rows: Sequence[object], shape: type[T]) -> list[T]:
@@ -104,13 +129,18 @@ def sound_rows(rows: Sequence[object], shape: type[T]) -> list[T]:
         with suppress(msgspec.ValidationError):
             sound.append(msgspec.convert(row, shape))
     if rows and not sound:
-        raise _malformed()
+        raise malformed()
     return sound
+
+
+def plain(markup: str | None) -> str:
+    """The text of a snippet that is HTML."""
+    return html.unescape(_TAG.sub("", markup or ""))
 
 
 def bearer(key: str) -> dict[str, str]:
     return {"Authorization": f"Bearer {key}"}
 
 
-def _malformed() -> CitebagError:
+def malformed() -> CitebagError:
     return CitebagError("url_not_accessible", "its reply was malformed", _CHECK_URL)

@@ -36,7 +36,7 @@ class Searxng:
             cause = "it refused the search (HTTP 403), probably because its JSON output is off"
             raise CitebagError("blocked", cause, "Add json to search.formats in SearXNG's settings.yml.")
         if reply.status != 200:
-            raise refusal(reply.status)
+            raise refusal(reply)
         found = decode(reply, _Results)
         if not found.results and found.unresponsive_engines:
             reasons = ", ".join(": ".join(map(str, failure)) for failure in found.unresponsive_engines)

@@ -5,10 +5,19 @@ from msgspec import Struct
 from citebag.model.errors import CitebagError
 from citebag.model.records import Json
 from citebag.model.sources import Hit, Hits, Query
-from citebag.search.engines.base import Request, Send, bearer, decode, refusal, sound_rows
-
-_MOST_HITS = 20
-_SPARE_HITS = 5  # to take the place of duplicates and filtered hits
+from citebag.search.engines.base import (
+    Reply,
+    Request,
+    Send,
+    bearer,
+    decode,
+    refusal,
+    resting,
+    sound_rows,
+    spent,
+)
+from citebag.search.engines.fitting import given, hits_wanted, shorten, unapplied
+from citebag.search.engines.places import TAVILY_COUNTRIES
 
 
 class _Row(Struct):
@@ -22,38 +31,51 @@ class _Results(Struct):
     results: list[object]
 
 
+class _Cap(Struct):
+    code: str
+    retry_after_seconds: float | None = None
+
+
+class _Capped(Struct):
+    error: _Cap
+
+
 class Tavily:
     default_url = "https://api.tavily.com"
     needs_key = False
     key_variable = "TAVILY_API_KEY"
 
     async def search(self, query: Query, key: str | None, send: Send) -> Hits:
+        text, notes = shorten("tavily", query.text, 400)
+        country = TAVILY_COUNTRIES.get(query.country or "")
+        body: Json = {
+            "query": text,
+            "max_results": hits_wanted(query, 20),
+            "include_domains": list(query.allowed_domains),
+            "exclude_domains": list(query.blocked_domains),
+            "time_range": query.recency,
+            "language": query.language,
+            "country": country,
+        }
         headers = bearer(key) if key else {"X-Tavily-Access-Mode": "keyless"}
-        reply = await send(Request("POST", "/search", json=_body(query), headers=headers))
+        reply = await send(Request("POST", "/search", json=given(body), headers=headers))
         if not key and reply.status in (401, 402, 403, 429, 432, 433):
             cause = f"it refused a search without a key (HTTP {reply.status}); such searches are rationed"
             remedy = "Try again later, or set key under [engines.tavily]."
-            raise CitebagError("too_many_requests", cause, remedy)
+            raise resting(CitebagError("too_many_requests", cause, remedy), _wait(reply) or reply.retry_after)
         if reply.status in (432, 433):
-            cause = f"the key's quota is spent (HTTP {reply.status})"
-            raise CitebagError("too_many_requests", cause, "Check the Tavily plan's limits.")
+            raise resting(spent(reply.status), reply.retry_after)
         if reply.status != 200:
-            raise refusal(reply.status)
+            raise refusal(reply)
         hits = tuple(
             Hit(row.url, row.title or "", row.content or "", "tavily", row.published_date)
             for row in sound_rows(decode(reply, _Results).results, _Row)
         )
-        # Tavily knows countries by English names of its own choosing, and rejects the search over any other.
-        return Hits(hits, ("country was not applied on tavily.",) if query.country else ())
+        return Hits(hits, (*notes, *unapplied("tavily", country=query.country and not country)))
 
 
-def _body(query: Query) -> Json:
-    body = {
-        "query": query.text,
-        "max_results": min(query.count + _SPARE_HITS, _MOST_HITS),
-        "include_domains": list(query.allowed_domains),
-        "exclude_domains": list(query.blocked_domains),
-        "time_range": query.recency,
-        "language": query.language,
-    }
-    return {name: value for name, value in body.items() if value}
+def _wait(reply: Reply) -> float | None:
+    try:
+        return decode(reply, _Capped).error.retry_after_seconds
+    except CitebagError:
+        return None
