@@ -1,56 +1,33 @@
 """One contract for every engine, then what is particular to each."""
 
 import json
-from contextlib import aclosing
-from dataclasses import dataclass
-from pathlib import Path
-from tempfile import TemporaryDirectory
-from urllib.parse import parse_qs, urlsplit
+import ssl
+import threading
+from dataclasses import replace
+from datetime import UTC, date, datetime
 
+import anyio
 import pytest
+import trustme
 
-from citebag.config import Config, Engine, Search
+from citebag.config import Engine
 from citebag.model.errors import CitebagError
 from citebag.model.outcome import Trail
 from citebag.model.sources import Query
-from citebag.search.finder import ENGINES, LiveFinder
-from citebag.web.http import Http
+from citebag.search.engines.base import Reply, Resting
+from citebag.search.engines.registry import DEFAULT_CHAIN, ENGINES
+from tests.support.engines import KEY, ROW, TIDES, WIRES, answering, fields, find, finding
+from tests.support.namespace import loopback_only
 from tests.support.site import Site
 
 pytestmark = pytest.mark.anyio
 
-KEY = "CANARY-0123456789"
-TIDES = Query("tides")
-ROW = {"url": "https://example.org/t", "title": "Tides", "content": "High water"}
-
-
-@dataclass
-class Wire:
-    path: str
-    reply: object  # rows -> body
-    words: object  # request -> the query as the engine reads it
-
-
-def params(request):
-    return {name: value for name, (value,) in parse_qs(urlsplit(request.path).query).items()}
-
-
-def results(rows):
-    return json.dumps({"results": rows})
-
-
-WIRES = {
-    "searxng": Wire("/search", results, lambda request: params(request)["q"]),
-    "tavily": Wire("/search", results, lambda request: json.loads(request.body)["query"]),
-}
+FILTERED = Query("tides", 20, ("a.test", "c.test"), ("b.a.test",), "week", "de", "AT")
+SITES = "tides site:a.test OR site:c.test -site:b.a.test"
+SCRAPED = [name for name, wire in WIRES.items() if wire.page]
 every_engine = pytest.mark.parametrize("name", ENGINES)
-
-
-async def find(engines, query=TIDES, trail=None, chain=None):
-    config = Config(search=Search(tuple(engines) if chain is None else chain), engines=engines)
-    with TemporaryDirectory() as state:
-        async with aclosing(Http(config, Path(state))) as http:
-            return await LiveFinder(config, http).find(query, trail or Trail())
+every_api = pytest.mark.parametrize("name", [name for name in ENGINES if name not in SCRAPED])
+every_scraped = pytest.mark.parametrize("name", SCRAPED)
 
 
 async def failure(*arguments, **options):
@@ -59,138 +36,299 @@ async def failure(*arguments, **options):
     return caught.value
 
 
-def answering(site, name, body, status=200, key=None):
-    site.serve(WIRES[name].path, body, "application/json", status)
-    return {name: Engine(site.origin + "/", key)}
+async def refused(name, reply, key=KEY):
+    """The adapter's own error, before the finder sums it up."""
+
+    async def send(_):
+        return reply
+
+    with pytest.raises(CitebagError) as caught:
+        await ENGINES[name].search(TIDES, key, send)
+    return caught.value
 
 
 @every_engine
-async def test_hits_keep_their_order_and_the_reply_is_kept(site, name):
-    body = WIRES[name].reply([ROW, ROW | {"url": "https://example.org/u"}])
+async def test_hits_keep_their_order_and_every_exchange_is_kept(site, name):
+    rows = [ROW, ("https://example.org/u", "Ebbe 潮", "Low water")]
     words, trail = 'a&b=c #1 + "Gezeiten" 潮', Trail()
-    found = await find(answering(site, name, body), Query(words), trail)
+    found = await find(finding(site, name, *rows), Query(words), trail)
 
-    assert [(hit.url[-1], hit.title, hit.snippet, hit.engine) for hit in found.hits] == [
-        ("t", "Tides", "High water", name),
-        ("u", "Tides", "High water", name),
-    ]
-    assert WIRES[name].words(site.requests[0]) == words
-    (attempt,), (blob,) = trail.details["engines"], trail.blobs
-    assert (attempt["status"], attempt["error"], attempt["redacted"]) == (200, None, [])
-    assert (attempt["reply"], blob.data) == (blob.hash, body.encode())
+    assert [(hit.title, hit.snippet, hit.engine) for hit in found.hits] == [(*row[1:], name) for row in rows]
+    assert fields(site.requests[-1])[WIRES[name].words] == words
+    assert len(trail.blobs) == len(site.requests)
+    assert trail.blobs[-1].data == WIRES[name].reply(rows).encode()
+    assert all(blob.hash in str(trail.details) for blob in trail.blobs)
+    assert repr(words) in str(trail.details)
 
 
-@every_engine
+@pytest.mark.parametrize("name", [name for name in ENGINES if name != "wikipedia"])
+async def test_urls_arrive_unchanged(site, name):
+    urls = ["https://example.org/a%20b+c?x=1%262&y=%2F%23", "https://example.org/C%2B%2B/%E6%BD%AE%FF"]
+    found = await find(finding(site, name, *[(url, "vector<T>", "") for url in urls]))
+    assert [(hit.url, hit.title) for hit in found.hits] == [(url, "vector<T>") for url in urls]
+
+
+@every_api
 async def test_junk_rows_do_not_spoil_the_others(site, name):
-    rows = [None, 7, {"title": "no url"}, {"url": []}, ROW | {"title": None, "content": "cut \ud83d"}, ROW]
-    found = await find(answering(site, name, WIRES[name].reply(rows)))
-    assert [hit.title for hit in found.hits] == ["", "Tides"]
+    found = await find(finding(site, name, None, 7, {"url": []}, (ROW[0], "Cut", "cut \ud83d"), ROW))
+    assert [hit.title for hit in found.hits] == ["Cut", "Tides"]
     assert found.hits[0].snippet.encode().startswith(b"cut ")
+    assert "malformed" in (await failure(finding(site, name, 1, 2))).cause
 
 
 @every_engine
-async def test_an_empty_list_is_no_results(site, name):
-    assert (await find(answering(site, name, WIRES[name].reply([])))).hits == ()
+async def test_an_engine_that_says_it_found_nothing_gives_no_results(site, name):
+    assert (await find(finding(site, name))).hits == ()
 
 
 @every_engine
-@pytest.mark.parametrize(
-    ("status", "body", "reason"),
-    [
-        (200, "<html>Are you human?</html>", "blocked"),
-        (200, "", "malformed"),
-        (200, "{}", "malformed"),
-        (200, '{"results": [{"url"', "malformed"),
-        (200, '{"results": [1, 2]}', "malformed"),
-        (200, b"\xff\xfe\xfd", "malformed"),
-        pytest.param(200, "[" * 100_000, "malformed", id="deep"),
-        (202, '{"results": []}', "rate limited"),
+async def test_a_failure_is_never_no_results(site, name):
+    nothing, junk = WIRES[name].reply([]), "blocked" if WIRES[name].page else "malformed"
+    for status, body, reason in [
+        (
+            200,
+            '<html><div class="body"><h2>Are you human?</h2><a href="/help">Help</a></div></html>',
+            "blocked",
+        ),
+        *[(200, body, junk) for body in ("", "{}", '{"results": [{"url"', b"\xff\xfe\xfd", "[" * 100_000)],
+        (202, nothing, "rate limited"),
+        (302, nothing, "HTTP 302"),
+        (403, nothing, "HTTP 403"),
         (429, "slow down", "HTTP 429"),
-        (500, '{"results": []}', "HTTP 500"),
-    ],
-)
-async def test_a_failure_is_never_no_results(site, name, status, body, reason):
-    trail = Trail()
-    error = await failure(answering(site, name, body, status), trail=trail)
-    (attempt,) = trail.details["engines"]
-    assert error.code == "engines_unavailable"
-    assert f"{name}: " in error.cause and reason in error.cause and reason in attempt["error"]
-    assert (attempt["status"], attempt["reply"]) == (status, trail.blobs[0].hash)
+        (500, nothing, "HTTP 500"),
+    ]:
+        trail = Trail()
+        error = await failure(answering(site, name, body, status), trail=trail)
+        attempt = trail.details["engines"][-1]
+        assert error.code == "engines_unavailable"
+        assert f"{name}: " in error.cause and reason in error.cause and reason in attempt["error"]
+        assert (attempt["status"], attempt["reply"]) == (status, trail.blobs[-1].hash)
+
+
+@every_engine
+async def test_the_time_to_stay_away_is_passed_on(name):
+    error = await refused(name, Reply(429, b"", retry_after=120))
+    assert isinstance(error, Resting) and (error.code, error.seconds) == ("too_many_requests", 120)
 
 
 @every_engine
 @pytest.mark.parametrize("place", ["key", "query", "password"])
 async def test_a_key_that_the_engine_repeats_is_not_kept(site, name, place):
-    site.serve(WIRES[name].path, f"bad key in /search?api_key={KEY}", status=401)
+    engine = answering(site, name, f"bad key in /search?api_key={KEY}", 401, key="another-key")[name]
     engine = {
         "key": Engine(site.origin, KEY),
-        "query": Engine(f"{site.origin}/?api_key={KEY}"),
-        "password": Engine(site.origin.replace("//", f"//me:{KEY}@")),
+        "query": Engine(f"{site.origin}/?api_key={KEY}", engine.key),
+        "password": Engine(site.origin.replace("//", f"//me:{KEY}@"), engine.key),
     }[place]
-    trail = Trail()
-    error = await failure({name: engine}, trail=trail)
+    error = await failure({name: engine}, trail=(trail := Trail()))
 
-    (request,) = site.requests
-    assert KEY in request.path or request.headers["Authorization"]
-    assert KEY not in f"{error} {trail.details} {trail.blobs}"
-    assert "reply" in trail.details["engines"][0]["redacted"]
+    assert "HTTP 401" in error.cause and KEY not in f"{error} {trail.details} {trail.blobs}"
+    if place == "key" and WIRES[name].key_header:
+        assert KEY in site.requests[-1].headers[WIRES[name].key_header]
 
 
-async def test_the_chain_moves_on_and_names_every_failure(site):
-    with Site() as first:
-        engines = answering(first, "searxng", "Forbidden", 403) | answering(site, "tavily", results([ROW]))
-        found = await find(engines, trail=(trail := Trail()))
-        assert found.hits[0].engine == "tavily" and "searxng" in found.notes[0]
-        assert [attempt["status"] for attempt in trail.details["engines"]] == [403, 200]
-
-        site.stop()
-        error = await failure(engines)
-    assert "searxng: " in error.cause and "tavily: " in error.cause
-    assert "Add json to search.formats" in error.remedy
-
-
-async def test_searxng_with_failed_engines_and_no_hits_has_failed(site):
-    body = json.dumps({"results": [], "unresponsive_engines": [["bing", "timeout"]]})
-    assert "bing: timeout" in (await failure(answering(site, "searxng", body))).cause
+@every_engine
+async def test_a_cancelled_search_ends_at_once(site, name):
+    engines, release = finding(site, name), threading.Event()
+    async with anyio.create_task_group() as tasks:
+        site.route(WIRES[name].path, lambda _: (asked.set(), release.wait(20)))
+        asked = threading.Event()
+        tasks.start_soon(find, engines, TIDES, trail := Trail())
+        assert await anyio.to_thread.run_sync(asked.wait, 20)
+        tasks.cancel_scope.cancel()
+    release.set()
+    assert "cancelled" in trail.details["engines"][-1]["error"]
 
 
-async def test_searxng_gets_filters_and_no_commands(site):
-    query = Query("!!g !important :fr <3 a:b x != y", 5, ("a.test",), (), "week", "de", "AT")
-    await find(answering(site, "searxng", results([])), query)
-    assert params(site.requests[0]) == {
-        "q": '"!!g" "!important" ":fr" "<3" a:b x "!=" y site:a.test',
-        "format": "json",
-        "time_range": "week",
-        "language": "de-AT",
-    }
+@pytest.mark.parametrize(
+    ("name", "expected", "lost"),
+    [
+        (
+            "tavily",
+            {"include_domains": ["a.test", "c.test"], "exclude_domains": ["b.a.test"], "max_results": 20}
+            | {"time_range": "week", "language": "de", "country": "austria"},
+            None,
+        ),
+        (
+            "searxng",
+            {"q": "tides site:a.test OR site:c.test", "time_range": "week", "language": "de-AT"},
+            None,
+        ),
+        ("serper", {"q": SITES, "tbs": "qdr:w", "hl": "de", "gl": "at", "num": 20}, None),
+        ("brave", {"q": SITES, "freshness": "pw", "search_lang": "de", "country": "AT", "count": "20"}, None),
+        ("exa", {"includeDomains": ["a.test", "c.test"], "userLocation": "AT"}, "language was"),
+        ("duckduckgo", {"q": SITES, "df": "w", "l": "at-de"}, None),
+        ("yahoo", {"p": SITES, "btf": "w"}, "language and country were"),
+        ("startpage", {"query": SITES, "with_date": "w", "qsr": "de_AT", "sc": "token-7"}, None),
+    ],
+)
+async def test_filters_are_sent_or_reported(site, name, expected, lost):
+    found = await find(finding(site, name, ROW), FILTERED)
+    assert {field: fields(site.requests[-1]).get(field) for field in expected} == expected
+    assert found.notes == ((f"{lost} not applied on {name}.",) if lost else ())
 
 
-async def test_tavily_is_the_default_and_is_keyless_only_without_a_key(site):
-    query = Query("tides", 20, ("a.test",), ("b.test",), "day", "de", "AT")
-    found = await find(answering(site, "tavily", results([])), query, chain=())
-    await find(answering(site, "tavily", results([]), key=KEY))
+@pytest.mark.parametrize(
+    ("name", "language", "country", "field", "value", "noted"),
+    [
+        ("tavily", None, "KR", "country", "south korea", False),
+        ("tavily", None, "HK", "country", None, True),
+        ("brave", "ja", None, "search_lang", "jp", False),
+        ("brave", "zh", "TW", "search_lang", "zh-hant", False),
+        ("brave", "sw", None, "search_lang", None, True),
+        ("brave", None, "KE", "country", None, True),
+        ("duckduckgo", "ja", None, "l", "jp-jp", False),
+        ("duckduckgo", None, "GB", "l", "uk-en", False),
+        ("duckduckgo", "fr", "JP", "l", "fr-fr", True),
+        ("searxng", None, "AT", "language", None, True),
+    ],
+)
+async def test_places_go_by_the_engines_own_names(site, name, language, country, field, value, noted):
+    found = await find(finding(site, name, ROW), Query("tides", language=language, country=country))
+    assert (fields(site.requests[-1]).get(field), bool(found.notes)) == (value, noted)
 
-    assert [
-        (sent.headers["X-Tavily-Access-Mode"], sent.headers["Authorization"]) for sent in site.requests
-    ] == [
-        ("keyless", None),
-        (None, f"Bearer {KEY}"),
+
+@pytest.mark.parametrize(
+    ("name", "limit"), [("tavily", 400), ("brave", 400), ("duckduckgo", 499), ("wikipedia", 300)]
+)
+@pytest.mark.parametrize("text", ["ab " * 600 + "c", "潮" * 2000], ids=["words", "unspaced"])
+async def test_a_long_query_is_shortened_and_keeps_its_domain(site, name, limit, text):
+    found = await find(finding(site, name, ROW), Query(text, allowed_domains=("wikipedia.org",)))
+    sent = fields(site.requests[-1])[WIRES[name].words]
+    assert 100 < len(sent) <= limit and text.startswith(sent.removesuffix(" site:wikipedia.org"))
+    assert "site:" in sent or name in ("tavily", "wikipedia")
+    assert name != "brave" or len(sent.split()) <= 50
+    assert any("only the query's first" in note for note in found.notes)
+
+
+async def test_a_domain_list_that_cannot_fit_is_left_out_whole(site):
+    domains = tuple(f"site{number}.test" for number in range(100))
+    found = await find(finding(site, "brave", ROW), Query("tides", allowed_domains=domains))
+    assert fields(site.requests[0])["q"] == "tides" and "filtered afterwards" in found.notes[0]
+
+
+@pytest.mark.parametrize(
+    ("name", "status", "body", "reason"),
+    [
+        ("tavily", 432, "{}", "quota is spent"),
+        ("serper", 400, '{"message": "Not enough credits"}', "quota is spent"),
+        ("serper", 403, "{}", "key is wrong"),
+        ("exa", 402, "{}", "quota is spent"),
+        ("brave", 422, '{"error": {"code": "SUBSCRIPTION_TOKEN_INVALID"}}', "key is wrong"),
+        ("wikipedia", 200, '{"error": {"code": "ratelimited"}}', "too_many_requests"),
+        ("duckduckgo", 200, '<form id="challenge-form"><p class="no-results"></p></form>', "CAPTCHA"),
+        ("searxng", 403, "Forbidden", "Add json to search.formats"),
+        ("searxng", 200, '{"results": [], "unresponsive_engines": [["bing", "timeout"]]}', "bing: timeout"),
+    ],
+)
+async def test_an_engines_own_way_of_failing_is_understood(name, status, body, reason):
+    assert reason in str(await refused(name, Reply(status, body.encode())))
+
+
+async def test_brave_rests_until_the_spent_allowance_returns():
+    headers = {"x-ratelimit-limit": "1, 2000", "x-ratelimit-reset": "1, 5000"}
+    for left, seconds in [("0, 40", 1), ("1, 0", 5000)]:
+        reply = Reply(429, b"", headers=headers | {"x-ratelimit-remaining": left})
+        assert (await refused("brave", reply)).seconds == seconds
+
+
+async def test_exa_gets_recency_as_a_date(site):
+    await find(finding(site, "exa"), Query("tides", recency="week"))
+    since = date.fromisoformat(fields(site.requests[0])["startPublishedDate"])
+    assert (datetime.now(UTC).date() - since).days in (7, 8)
+
+
+async def test_commands_in_a_query_are_sent_as_text(site):
+    query = Query("!!g !important :fr <3 a:b x != y")
+    await find(finding(site, "searxng"), query)
+    await find(finding(site, "duckduckgo"), query)
+    assert [fields(request)["q"] for request in site.requests] == [
+        '"!!g" "!important" ":fr" "<3" a:b x "!=" y',
+        '"!!g" "!important" :fr <3 a:b x "!=" y',
     ]
-    assert json.loads(site.requests[0].body) == {
-        "query": "tides",
-        "max_results": 20,
-        "include_domains": ["a.test"],
-        "exclude_domains": ["b.test"],
-        "time_range": "day",
-        "language": "de",
+
+
+async def test_a_keyless_refusal_gives_the_way_out_without_the_sales_pitch():
+    body = json.dumps(
+        {"error": {"code": "daily_cap_reached", "message": "Pay us", "retry_after_seconds": 900}}
+    )
+    error = await refused("tavily", Reply(429, body.encode()), key=None)
+    assert "[engines.tavily]" in str(error) and "Pay us" not in str(error) and error.seconds == 900
+
+
+async def test_wikipedia_links_to_the_right_edition(site):
+    row = ("", "AC/DC? 100% & more", 'A <span class="searchmatch">tide</span> &quot;is&quot;')
+    for query, edition in [
+        (TIDES, "en"),
+        (Query("tides", language="nb"), "no"),
+        (Query("潮の満ち引き"), "ja"),
+        (Query("tides", allowed_domains=("de.wikipedia.org",)), "de"),
+    ]:
+        (hit,) = (await find(finding(site, "wikipedia", row), query)).hits
+        assert hit.url == f"https://{edition}.wikipedia.org/wiki/AC/DC%3F_100%25_%26_more"
+        assert hit.snippet == 'A tide "is"'
+
+    general = {"server": "http://wiki.test", "articlepath": "/index.php?title=$1"}
+    body = json.dumps({"query": {"search": [{"title": "Tide"}], "general": general}})
+    found = await find(answering(site, "wikipedia", body), replace(FILTERED, allowed_domains=()))
+    assert found.hits[0].url == "http://wiki.test/index.php?title=Tide"
+    assert "recency and country were not applied on wikipedia." in found.notes
+
+
+async def test_wikipedia_loosens_a_question_and_does_not_answer_for_other_domains(site):
+    await find(finding(site, "wikipedia"), Query("Why are spring tides higher?"))
+    assert fields(site.requests[-1])["srsearch"] == "spring OR tides OR higher"
+    assert "only its own articles" in (await failure(finding(site, "wikipedia", ROW), FILTERED)).cause
+
+
+async def test_startpages_redirect_to_a_captcha_is_a_block(site):
+    engines = answering(site, "startpage", "", 302, headers={"Location": "/sp/captcha"})
+    assert "CAPTCHA" in (await failure(engines)).cause and "/sp/captcha" not in site.paths
+
+
+async def test_advertisements_are_no_hits(site):
+    rows = [
+        ("https://duckduckgo.com/y.js?ad=1", "Buy", ""),
+        ("https://www.bing.com/aclick?x", "Buy", ""),
+        ROW,
+    ]
+    for name in ("duckduckgo", "yahoo"):
+        assert [hit.url for hit in (await find(finding(site, name, *rows))).hits] == [ROW[0]]
+
+
+async def test_an_engine_that_ddgs_has_dropped_fails_by_itself(site, monkeypatch):
+    from ddgs.engines import ENGINES as INSTALLED
+
+    monkeypatch.delitem(INSTALLED["text"], "yahoo")
+    found = await find(finding(site, "yahoo", ROW) | finding(site, "duckduckgo", ROW))
+    assert found.hits[0].engine == "duckduckgo" and "ddgs does not have it" in found.notes[0]
+
+
+@every_scraped
+async def test_scraped_engines_use_the_configured_proxy_and_authority(site, name, tmp_path):
+    finding(site, name, ROW)
+    assert (await find({name: Engine("http://engine.test")}, proxy=site.origin)).hits
+    assert all(path.startswith("http://engine.test/") for path in site.paths)
+
+    authority, tls = trustme.CA(), ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    authority.cert_pem.write_to_path(tmp_path / "ca.pem")
+    authority.issue_cert("127.0.0.1").configure_cert(tls)
+    with Site(tls=tls) as secure:
+        assert "certificate" in (await failure(finding(secure, name, ROW))).cause
+        assert (await find(finding(secure, name, ROW), ca_file=str(tmp_path / "ca.pem"))).hits
+
+
+@loopback_only
+async def test_the_default_chain_needs_no_key_and_asks_each_vendors_own_host():
+    assert not any(ENGINES[name].needs_key for name in DEFAULT_CHAIN)
+    await failure({}, Query("Gezeiten", language="de"), trail := Trail(), proxy="")
+    assert {attempt["request"]["url"].partition(";")[0] for attempt in trail.details["engines"]} == {
+        "https://api.tavily.com/search",
+        "https://html.duckduckgo.com/html/",
+        "https://search.yahoo.com/search",
+        "https://www.startpage.com/",
+        "https://de.wikipedia.org/w/api.php",
     }
-    assert found.notes == ("country was not applied on tavily.",)
-
-
-async def test_a_keyless_refusal_gives_the_way_out_without_the_sales_pitch(site):
-    body = json.dumps({"error": {"code": "daily_cap_reached", "message": "Pay us now"}})
-    error = str(await failure(answering(site, "tavily", body, 429)))
-    assert "[engines.tavily]" in error and "Pay us" not in error
 
 
 @pytest.mark.parametrize(
