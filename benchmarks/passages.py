@@ -3,10 +3,12 @@
 The data is a .jsonl.zst file with a document a line: {"set", "lang", "text", "questions": [{"q", "answer"}]}.
 """
 
+import asyncio
 import json
 import statistics
 import time
 from collections import defaultdict
+from collections.abc import Awaitable, Callable
 from pathlib import Path
 from typing import Any
 
@@ -14,14 +16,35 @@ import click
 from rich.console import Console
 from rich.table import Table
 
+from benchmarks.harness import scratch
 from citebag.model.layout import DEFAULT_BYTES, Room
 from citebag.model.records import zstd
 from citebag.text.excerpts import Source, excerpt
+from tests.support.site import Site
 
 Document = dict[str, Any]
+Ask = Callable[[str, str, int], Awaitable[str]]  # a text, a question and a budget give the excerpt
 
 
-def quality(documents: list[Document], every: int) -> Table:
+async def ask_ranker(text: str, question: str, budget: int) -> str:
+    return excerpt(question, [Source("", text)], Room(evidence=budget)).text
+
+
+async def quality_over_mcp(documents: list[Document], every: int) -> Table:
+    with Site() as site, scratch() as bag:
+        async with bag.serve("fetch") as call:
+
+            async def ask(text: str, question: str, budget: int) -> str:
+                url = site.serve("/document", text, "text/plain; charset=utf-8")
+                reply = await call("web_fetch", url=url, query=question, max_chars=budget)
+                if reply.is_error:
+                    raise click.ClickException(reply.text)
+                return reply.body
+
+            return await quality(documents, every, ask)
+
+
+async def quality(documents: list[Document], every: int, ask: Ask) -> Table:
     table = Table("Set", "Questions", "Characters", "Answer shown", "Opening only", "Room used", "Median ms")
     sets = defaultdict(list)
     for document in documents:
@@ -32,7 +55,7 @@ def quality(documents: list[Document], every: int) -> Table:
         for document in members:
             for question in document["questions"][::every]:
                 started = time.perf_counter()
-                text = excerpt(question["q"], [Source("", document["text"])], Room(evidence=budget)).text
+                text = await ask(document["text"], question["q"], budget)
                 seconds.append(time.perf_counter() - started)
                 shown.append(question["answer"] in text)
                 in_opening.append(question["answer"] in document["text"][:budget])
@@ -69,10 +92,14 @@ def milliseconds(seconds: list[float]) -> str:
 @click.command(help=__doc__)
 @click.argument("data", type=click.Path(exists=True, dir_okay=False, path_type=Path))
 @click.option("--every", type=click.IntRange(1), default=1, help="Ask only every Nth question.")
-def main(data: Path, every: int) -> None:
+@click.option("--mcp", is_flag=True, help="Ask through web_fetch, on a real server.")
+def main(data: Path, every: int, mcp: bool) -> None:
     with zstd.open(data, "rb") as lines:
         documents = [json.loads(line) for line in lines]
-    Console().print(quality(documents, every), speed(documents))
+    if mcp:
+        Console().print(asyncio.run(quality_over_mcp(documents, every)))
+    else:
+        Console().print(asyncio.run(quality(documents, every, ask_ranker)), speed(documents))
 
 
 if __name__ == "__main__":

@@ -1,6 +1,7 @@
 """The optional TOML configuration. docs/config.md describes every key."""
 
 import difflib
+import os
 import re
 import tomllib
 from ipaddress import ip_network
@@ -14,6 +15,19 @@ from citebag.model.errors import CitebagError
 
 Positive = Annotated[float, Meta(gt=0, le=1e9)]
 HOST_NAME = re.compile(r"[^\s:/*@.][^\s:/*@]*")
+
+# Each engine, with the variable that may hold its key. Named here so that start-up need not load any.
+ENGINE_KEY_VARIABLES = {
+    "brave": "BRAVE_API_KEY",
+    "duckduckgo": None,
+    "exa": "EXA_API_KEY",
+    "searxng": None,
+    "serper": "SERPER_API_KEY",
+    "startpage": None,
+    "tavily": "TAVILY_API_KEY",
+    "wikipedia": None,
+    "yahoo": None,
+}
 
 
 class Web(Struct, frozen=True):
@@ -41,6 +55,7 @@ class Web(Struct, frozen=True):
 
 class Search(Struct, frozen=True):
     engines: tuple[str, ...] = ()  # empty: the default chain
+    fuse: Annotated[int, Meta(ge=1, le=10)] = 1  # how many engines' rankings are merged
 
 
 class Engine(Struct, frozen=True):
@@ -64,10 +79,27 @@ class Config(Struct, frozen=True):
     @property
     def secrets(self) -> tuple[str, ...]:
         """The values that must reach no result, log or record."""
-        keys = (engine.key or "" for engine in self.engines.values())
-        return tuple(
-            key for key in keys if len(key) >= 6
-        )  # a shorter one is a placeholder, and in every text
+        keys = [engine.key or "" for engine in self.engines.values()]
+        keys += map(_key_in_environment, ENGINE_KEY_VARIABLES)
+        # A shorter one is a placeholder, and in every text.
+        return tuple(key for key in keys if len(key) >= 6)
+
+    def engine_key(self, name: str) -> str:
+        """From the config, else from the environment; empty if neither has one."""
+        return (self.engines.get(name, Engine()).key or "").strip() or _key_in_environment(name)
+
+
+def _key_in_environment(engine: str) -> str:
+    variable = ENGINE_KEY_VARIABLES[engine]
+    return os.environ.get(variable, "").strip() if variable else ""
+
+
+def check_engine_names(config: Config) -> None:
+    for name in (*config.search.engines, *config.engines):
+        if name not in ENGINE_KEY_VARIABLES:
+            nearest = difflib.get_close_matches(name.lower(), ENGINE_KEY_VARIABLES, n=1, cutoff=0)[0]
+            remedy = f"Did you mean {nearest}? The engines are {', '.join(ENGINE_KEY_VARIABLES)}."
+            raise CitebagError("invalid_input", f"the config names an unknown engine, {name[:60]}", remedy)
 
 
 def default_store() -> Path:
@@ -89,7 +121,9 @@ def load(path: Path | None) -> Config:
     try:
         table = tomllib.loads(path.read_text(encoding="utf-8-sig"))
         _refuse_unknown_keys(table, Config, "")
-        return msgspec.convert(table, Config)
+        config = msgspec.convert(table, Config)
+        check_engine_names(config)
+        return config
     except UnicodeDecodeError:
         raise CitebagError("invalid_input", f"{path} is not UTF-8", "Save it as UTF-8.") from None
     except OSError as error:

@@ -48,4 +48,5 @@ def test_a_result_fits_its_room_forges_no_line_and_matches_its_record(hits, note
     assert not room.after(text).overfull
     assert not re.search(r"^\[citebag", text, re.MULTILINE)
     assert [each.shown for each in usable] == [f"\n{each.hit.url} · " in text for each in usable]
-    assert ("did not fit" in text) == (not all(each.shown for each in usable))
+    assert ("did not fit" in text) == any("no room" in (each.dropped or "") for each in usable)
+    assert all(each.shown or each.dropped for each in usable)

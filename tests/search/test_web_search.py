@@ -1,10 +1,16 @@
 import json
+import random
+import re
 import threading
+import time
 
 import anyio
 import pytest
 
+from citebag.model.layout import escape
 from citebag.search.result import RANKED_CHARS
+from citebag.store.archive import Archive
+from citebag.text.passages import split
 from tests.support.site import Site, article
 
 pytestmark = pytest.mark.anyio
@@ -52,12 +58,12 @@ async def test_every_hit_is_accounted_for(bag, site):
         site.serve("/mirror", article("Tides", ANSWER)),
         "javascript:alert(1)",
         site.origin + "/gone",
-        site.origin + "/spare",
+        site.serve("/spare", "Too late to stand in.", "text/plain", delay=8),
     )
     async with bag.serve() as call:
         reply = await call("web_search", query="tide", max_results="4")
 
-    assert reply.text.count(ANSWER) == 1 and "/spare" not in site.paths
+    assert reply.text.count(ANSWER) == 1
     assert reply.text.endswith(
         f"[snippet] Hit 6\n{site.origin}/gone · snippet from searxng; page not read: url_not_accessible"
         "\n\nSnippet 6."
@@ -71,7 +77,7 @@ async def test_every_hit_is_accounted_for(bag, site):
         (False, False, "not a web URL"),
     ]
     assert shown and not snapshot and reason.startswith("url_not_accessible: ")
-    assert last == (False, False, "beyond max_results")
+    assert last[:2] == (False, False) and last[2].startswith("beyond max_results")
 
 
 async def test_domain_filters_hold_on_hits_and_redirects(bag, site):
@@ -161,3 +167,113 @@ async def test_a_huge_page_is_ranked_in_part_and_the_cut_is_recorded(bag, site):
     assert (
         max(each["end"] for each in details["passages"]) <= cut["ranked_chars"] == RANKED_CHARS < cut["chars"]
     )
+
+
+async def test_the_next_hit_stands_in_for_a_dead_one_while_others_load(bag, site):
+    asked = threading.Event()
+
+    def slow(handler):
+        asked.wait(4)
+        time.sleep(1)
+        handler.reply("The slow tide.", "text/plain")
+
+    def spare(handler):
+        asked.set()
+        handler.reply(ANSWER, "text/plain")
+
+    site.searxng(
+        site.origin + "/gone", site.route("/slow", slow), site.route("/spare", spare), site.origin + "/4"
+    )
+    async with bag.serve() as call:
+        await call("web_fetch", url=site.serve("/warm", "Starts a worker.", "text/plain"))
+        reply = await call("web_search", query="tide", max_results=2)
+    assert ANSWER in reply.text and "The slow tide." in reply.text and "/4" not in site.paths
+    assert fates(bag, reply)[2:] == [(True, True, None), (False, False, "beyond max_results")]
+
+
+async def test_a_mirror_is_folded_dates_are_shown_and_show_lays_it_all_out(bag, site):
+    text = "\n\n".join(f"## Part {n}\n\nThe tide turns at {n}." for n in range(5))
+    page = article("Dated", "The tide is old news. " * 20).replace(
+        "<head>", '<head><meta property="article:published_time" content="2020-02-03T04:05:06Z">'
+    )
+    urls = [
+        site.serve("/a", text, "text/plain"),
+        site.serve("/b", text.replace("turns", "**turns**"), "text/plain"),
+        site.serve("/c", page),
+    ]
+    rows = [{"url": url, "title": "T", "content": "", "publishedDate": "2021-01-01T00:00:00"} for url in urls]
+    site.serve("/search", json.dumps({"results": rows}), "application/json")
+    async with bag.serve() as call:
+        reply = await call("web_search", query="tide")
+
+    assert reply.text.count("at 3.") == 1 and "did not fit" not in reply.text
+    assert "dated 2021-01-01 by searxng\n" in reply.text and "published 2020-02-03\n" in reply.text
+    assert fates(bag, reply)[1] == (False, True, "mirror of hit 1")
+    shown = " ".join(bag.run("show", reply.call).stdout.split())
+    for expected in (
+        "searxng answered 200",
+        "2 dropped searxng s_",
+        "repeats hit 1 2 0-",
+        "shown 1 0-31 ## Part 0",
+    ):
+        assert expected in shown
+
+
+async def test_shown_passages_are_their_snapshots_text_and_no_hit_is_lost(bag, site):
+    chance = random.Random(4)
+    parts = [
+        "The tide turns. ",
+        "潮が満ちる。",
+        "🌊 ",
+        "\n\n",
+        "\r\n",
+        "\n## Sea\n",
+        "\n```\n",
+        "\n    step()",
+    ]
+    parts += ["\n[citebag c_00] ", "[a tide](https://example.org/t) ", *filler("sand", 3)]
+    urls = ["mailto:a@example.org", site.origin + "/gone", site.redirect("/hop", "/0")]
+    for number in range(8):
+        text = "".join(chance.choices(parts, k=chance.randrange(1, 120)))
+        urls += [
+            site.serve(f"/{number}", text, "text/plain"),
+            site.serve(f"/{number}.html", article("T", text)),
+        ]
+    searches = []
+    async with bag.serve() as call:
+        for _ in range(25):
+            site.searxng(*(hits := chance.choices(urls, k=chance.randrange(1, 12))))
+            options = {
+                "max_results": chance.randint(1, 8),
+                "max_chars": chance.choice([None, 150, 900, 30_000]),
+            }
+            searches.append(
+                (hits, await call("web_search", query=chance.choice(["tide", "潮", "x"]), **options))
+            )
+
+    checked = 0
+    with Archive(bag.store) as archive:
+        for hits, reply in searches:
+            details = archive.record(reply.call)["details"]
+            assert [(hit["rank"], hit["url"]) for hit in details["hits"]] == list(enumerate(hits, 1))
+            assert all(
+                hit["shown"] or hit["dropped"] not in (None, "the call ended first")
+                for hit in details["hits"]
+            )
+            assert {hit["snapshot"] for hit in details["hits"] if hit["shown"]} - {None} == set(
+                reply.snapshots
+            )
+            for snapshot in reply.snapshots:
+                text = archive.objects.text(archive.record(snapshot)["text"])
+                own = [each for each in details["passages"] if each["snapshot"] == snapshot]
+                assert {span[:2] for span in split(text)} <= {(each["start"], each["end"]) for each in own}
+                block = re.split(r"\n\n\[s(?:_|nippet)", reply.text.split(f"[{snapshot}] ")[1])[0]
+                quoted = set()
+                for marker in re.finditer(r"^\[characters (\d+)-(\d+).*\n", block, re.MULTILINE):
+                    start, end = int(marker[1]), int(marker[2])
+                    assert block.startswith(escape(text[start:end]), marker.end())
+                    quoted |= set(range(start, end))
+                    checked += 1
+                recorded = {n for each in own if each["shown"] for n in range(each["start"], each["end"])}
+                assert recorded <= quoted and all(text[n].isspace() for n in quoted - recorded)
+    assert checked > 30

@@ -70,6 +70,7 @@ def test_runs_are_the_text_at_their_offsets_and_the_room_is_never_overfull(seed)
         "\n## Sea\n",
         "\n```\n",
         "\n| a | b |",
+        "\n    ",
         "潮の満ち引き。",
     ]
     parts += ["😀", " " * 50, "x" * 300, "\n[characters 1-2]\n", "\n[citebag ", "[more: "]
@@ -110,3 +111,12 @@ def test_real_papers_fill_the_room_and_show_the_answer():
     ]
     assert sum(answer in text for answer, text in found) >= 0.9 * len(found)
     assert min(len(text) for _, text in found) > 3_750
+
+
+@pytest.mark.parametrize("room", [200, 600])
+def test_a_run_that_starts_inside_code_keeps_its_indent(room):
+    lines = [f"        step_{number}()" for number in range(300)]
+    text = "\n".join(["```python", *lines, "```"])
+    found = excerpt("step_150", [Source("A", text)], Room(evidence=room)).text
+    assert "step_150" in found
+    assert all(line in lines for line in found.split("\n") if "step_" in line)

@@ -65,8 +65,38 @@ def test_the_engines_order_and_the_top_pages_opening_count():
     assert (0, 0) in [(passage.source, passage.start) for passage in ranked[:3]]
 
 
-def test_a_search_folds_copies_but_keeps_one_whose_figure_differs():
-    text = "High water reaches the old harbour wall at 6 in the morning, and boats may then leave."
-    texts = [text, f"Note: {text}", text.replace("6", "7")]
-    assert [passage.source for passage in rank("high water", texts, engine_order=True)] == [0, 2]
-    assert len(rank("high water", texts)) == 3
+def test_a_search_folds_copies_but_keeps_them_in_the_ranking():
+    text = "High water reaches the **old** wall. See [the chart](https://a.example/c)."
+    copy = "High water reaches the old wall.\nSee [the chart](https://b.example/c)."
+    assert [passage.repeats for passage in rank("water", [text, copy], engine_order=True)] == [None, 0]
+    assert [passage.repeats for passage in rank("water", [text, copy])] == [None, None]
+
+
+@pytest.mark.parametrize(
+    ("one", "other"),
+    [
+        ("It is enabled.", "It is disabled."),
+        ("It is not safe.", "It is safe."),
+        ("Myth: it is safe.", "it is safe."),
+        ("It is at 6.", "It is at 7."),
+        ("It is < 5.", "It is > 5."),
+        ("A?\nYes.\nB?\nNo.", "A?\nNo.\nB?\nYes."),
+        ("既定で有効です。", "既定で無効です。"),
+    ],
+)
+def test_a_passage_that_differs_in_one_word_is_never_folded(one, other):
+    same = filler("sand", 1)[:360]
+    for texts in ([f"{same}\n{one}", f"{same}\n{other}"], [one, other]):
+        assert not any(passage.repeats == 0 for passage in rank("sand", texts, engine_order=True))
+
+
+def test_the_same_words_under_another_heading_are_not_folded():
+    texts = [f"# Guide\n\n## {verdict}\n\n{filler('sand')}" for verdict in ("Allowed", "Forbidden")]
+    assert {passage.repeats for passage in rank("sand", texts, engine_order=True)} == {None}
+
+
+def test_prose_beats_a_list_of_links_and_a_menu_is_no_opening():
+    menu = "\n".join(f"- [Tides {n}](https://example.org/a/long/way/down/to/page/{n})" for n in range(7))
+    text = f"{menu}\n\n# Sea\n\nThe sea is wide.\n\n{page('Tides turn.')}"
+    first, second, *_ = (text[each.start : each.end] for each in rank("tides", [text], engine_order=True))
+    assert "Tides turn." in first and "The sea is wide." in second

@@ -3,10 +3,11 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import groupby
+from typing import NamedTuple
 
 from citebag.model.layout import Room, escape, one_line
-from citebag.text.passages import HEADING_SEPARATOR, cut, sentence_starts
-from citebag.text.ranking import Passage, best_match, rank
+from citebag.text.passages import HEADING_SEPARATOR, cut, sentence_starts, with_indent
+from citebag.text.ranking import Passage, Scan, best_match, rank_scans, scan
 
 GAP = "\n\n"
 MARKER_HEADINGS = 2
@@ -19,16 +20,17 @@ USEFUL_CHARS = 120  # less than this is shown only if there would be nothing els
 class Source:
     heading: str  # from `source_heading`
     text: str
+    scanned: Scan | None = None  # if that was done ahead, for the same query
 
 
-@dataclass(frozen=True)
-class Candidate:
+class Candidate(NamedTuple):
     source: int
     start: int
     end: int
     score: float
     heading: str
     shown: bool
+    repeats: int | None  # the source that says the same
 
 
 @dataclass(frozen=True)
@@ -40,12 +42,14 @@ class Excerpts:
 
 def excerpt(query: str, sources: Sequence[Source], room: Room, *, engine_order: bool = False) -> Excerpts:
     """Fill `room` with the best passages. The text is empty if no source has any, or no heading fits."""
-    ranked = rank(query, [source.text for source in sources], engine_order=engine_order)
+    scans = [source.scanned or scan(query, source.text, engine_order=engine_order) for source in sources]
+    ranked = rank_scans(scans, engine_order=engine_order)
     selection = _Selection(sources, room)
     candidates = []
     for passage in ranked:
         candidates.append(passage)
-        if selection.full or selection.add(passage):
+        padding = engine_order and passage.mostly_links and not passage.score and selection.chosen
+        if selection.full or padding or passage.repeats is not None or selection.add(passage):
             continue
         if part := selection.add_best_part(query, passage):
             candidates.append(part)
@@ -53,7 +57,7 @@ def excerpt(query: str, sources: Sequence[Source], room: Room, *, engine_order: 
     shown = set(selection.chosen)
     return Excerpts(
         text,
-        [Candidate(p.source, p.start, p.end, p.score, p.heading, p in shown) for p in candidates],
+        [Candidate(p.source, p.start, p.end, p.score, p.heading, p in shown, p.repeats) for p in candidates],
         matched=any(passage.score for passage in ranked),
     )
 
@@ -80,7 +84,8 @@ class _Selection:
         lead = text[max(passage.start - MAX_RUN_GAP, 0) : passage.start]
         trail = text[passage.end : passage.end + MAX_RUN_GAP]
         before = self._run_until.get((source, passage.start - len(lead) + len(lead.rstrip())))
-        after = self._run_from.get((source, passage.end + len(trail) - len(trail.lstrip())))
+        following = with_indent(text, passage.end + len(trail) - len(trail.lstrip()))
+        after = self._run_from.get((source, following))
         run = replace(before or passage, end=(after or passage).end)
         added = text[before.end if before else passage.start : after.start if after else passage.end]
         merged = [neighbour for neighbour in (before, after) if neighbour]
@@ -109,12 +114,13 @@ class _Selection:
         text = self.sources[passage.source].text[passage.start : passage.end]
         starts = sentence_starts(text)  # these come first, so that they win a tie
         starts += [start for start, _ in cut(text, 0, len(text), max(left.fit(text) // 2, 1))]
+        starts = [with_indent(text, start) for start in starts]
         stretches = [text[start : left.fit(text, start)].rstrip() for start in starts]
         best = best_match(query, stretches)
         start = passage.start + starts[best]
         opens_section = passage.opens_section and start == passage.start
         part = replace(widest, start=start, end=start + len(stretches[best]), opens_section=opens_section)
-        return part if self.add(part) else None
+        return part if stretches[best] and self.add(part) else None
 
     def finish(self) -> str:
         text = self._lay_out()

@@ -2,13 +2,14 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
 from math import ceil
+from typing import NamedTuple
 
 PASSAGE_CHARS = 480  # about 120 tokens
 DENSE_PASSAGE_CHARS = 220  # the same in scripts such as Chinese and Thai
 KEPT_WHOLE = 3  # a code block or a table row stays whole up to the length of this many passages
 HEADING_CHARS = 200
+DEEPEST_INDENT = 200
 HEADING_SEPARATOR = " › "
 
 _BLOCK = re.compile(
@@ -22,6 +23,8 @@ _BLOCK = re.compile(
     re.MULTILINE | re.VERBOSE,
 )
 _LINK_TARGET = re.compile(r"\]\([^\s()]*+(?:\([^\s()]*+\)[^\s()]*+)?\)")
+_LINK = re.compile(rf"\[[^\[\]]*+{_LINK_TARGET.pattern}")
+_EMPHASIS = re.compile(r"[\[\]`]|\*\*|^#+ ", re.MULTILINE)
 _TITLE_MARKUP = re.compile(r"[\[\]*`¶]")
 _NOT_SPACE = re.compile(r"\S")
 
@@ -39,8 +42,7 @@ _PROSE_BREAKS = (
 )
 
 
-@dataclass(frozen=True, slots=True)
-class Span:
+class Span(NamedTuple):
     start: int
     end: int
     heading: str  # the headings above it, outermost first
@@ -73,7 +75,8 @@ def split(text: str) -> list[Span]:
             ):
                 spans[-1] = Span(last.start, end, heading, last.opens_section)
             else:
-                spans.append(Span(start, end, heading, bool(title) and start == block.start()))
+                opens_section = bool(title) and start == block.start()
+                spans.append(Span(with_indent(text, start), end, heading, opens_section))
             bare_heading = bool(title) and end - start <= HEADING_CHARS
     return spans
 
@@ -89,6 +92,24 @@ def cut(
             stop = _nearest_break(text, ideal, (ideal - start) * 2 // 3, breaks)
         yield start, start + len(text[start:stop].rstrip())
         start = stop
+
+
+def with_indent(text: str, start: int) -> int:
+    """The start of the line if only its indent lies before `start`: in code and lists it has meaning."""
+    before = text[max(start - DEEPEST_INDENT, 0) : start]
+    line = start - len(before) + len(before.rstrip(" \t"))
+    return line if line == 0 or text[line - 1] == "\n" else start
+
+
+def sentences(markdown: str) -> list[str]:
+    """Sentences and lines, without what differs between copies: markup, link targets and spacing."""
+    plain = _SENTENCE_END.sub("\\g<0>\n", _EMPHASIS.sub("", without_link_targets(markdown)))
+    return [sentence for line in plain.split("\n") if (sentence := " ".join(line.split()))]
+
+
+def link_share(markdown: str) -> float:
+    """How much of the text is links, with their targets."""
+    return sum(map(len, _LINK.findall(markdown))) / len(markdown)
 
 
 def sentence_starts(text: str) -> list[int]:

@@ -1,12 +1,13 @@
 """The one passage ranker: BM25 over passages, helped by their surroundings and by the engine's order."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import chain, pairwise
+from itertools import accumulate, chain, pairwise
 from math import log
+from typing import NamedTuple
 
-from citebag.text.passages import Span, split, without_link_targets
+from citebag.text.passages import HEADING_SEPARATOR, Span, link_share, sentences, split, without_link_targets
 from citebag.text.terms import query_terms, terms_by_word, words
 
 SATURATION = 0.6  # BM25's k1
@@ -24,7 +25,10 @@ OPENING = 0.15
 TOP_OPENING = 0.6
 ENGINE_RANK = 0.3
 
-DUPLICATE_SHARE = 0.85  # of a passage's word triples
+LINKS = 0.7  # what a passage loses if it is all links, whose targets take room and say little
+MOSTLY_LINKS = 0.7  # from this share on it is a menu or a list of references
+OPENING_WITHIN = 5  # passages, of which the first that is not mostly links is the opening
+COPIES_TRIED = 50  # keeps folding linear on a page that says one thing again and again
 
 
 @dataclass(frozen=True)
@@ -35,43 +39,86 @@ class Passage:
     score: float
     heading: str
     opens_section: bool = False
+    mostly_links: bool = False
+    repeats: int | None = None  # the source whose better passages say the same, word for word
+
+
+class Tally(NamedTuple):
+    """What one passage has of the query's terms, by their numbers."""
+
+    length: int
+    times: dict[int, float]
+    in_phrase: set[int]
+
+
+class Scan(NamedTuple):
+    """The slow part of ranking a text, which needs no other text and so can be done as each arrives."""
+
+    spans: list[Span]
+    tallies: list[Tally]
+    headings: dict[str, Tally]
+    links: list[float]
+    sentences: list[list[str]]
+
+
+def scan(query: str, text: str, *, engine_order: bool = False) -> Scan:
+    spans = split(text)
+    bodies = [text[span.start : span.end] for span in spans]
+    headings = list(dict.fromkeys(span.heading for span in spans if span.heading))
+    tallies = _tallies(query, [*bodies, *headings])
+    return Scan(
+        spans,
+        tallies[: len(spans)],
+        dict(zip(headings, tallies[len(spans) :], strict=True)),
+        list(map(link_share, bodies)),
+        list(map(sentences, bodies)) if engine_order else [],
+    )
 
 
 def rank(query: str, texts: Sequence[str], *, engine_order: bool = False) -> list[Passage]:
+    scans = [scan(query, text, engine_order=engine_order) for text in texts]
+    return rank_scans(scans, engine_order=engine_order)
+
+
+def rank_scans(scans: Sequence[Scan], *, engine_order: bool = False) -> list[Passage]:
     """Every passage, best first. Among equals, the openings of all texts come first.
 
     A passage scores 0 unless it, its heading or a neighbour matches, or it opens a text that counts.
-    With `engine_order`, earlier texts count for more, and what repeats another text is left out.
+    With `engine_order`, earlier texts count for more, and what repeats another text is marked.
     """
-    places = [(source, *place) for source, text in enumerate(texts) for place in enumerate(split(text))]
-    bodies = [words(without_link_targets(texts[source][span.start : span.end])) for source, _, span in places]
-    scores = _scores_in_context(query, places, bodies)
-    if best := max(scores, default=0):
-        matching = {source for (source, _, _), score in zip(places, scores, strict=True) if score}
-        for index, (source, position, _) in enumerate(places):
-            score = scores[index] / best * (1 + EARLY / (1 + position / 10))
-            if position == 0 and engine_order and source == 0:
-                score += TOP_OPENING
-            elif position == 0 and source in matching:
-                score += OPENING
-            if engine_order:
-                score *= 1 - ENGINE_RANK * source / (source + 2)
-            scores[index] = max(round(score, 3), 0.001) if score else 0.0
-    order = sorted(range(len(places)), key=lambda index: (-scores[index], places[index][1]))
-    if engine_order and len(texts) > 1:
-        order = list(_without_repeats(order, [source for source, _, _ in places], bodies))
-    return [
-        Passage(source, span.start, span.end, scores[index], span.heading, span.opens_section)
-        for index in order
-        for source, _, span in [places[index]]
-    ]
+    scale = _Scale([tally for each in scans for tally in (*each.tallies, *each.headings.values())])
+    raw = [_scores_in_context(each, scale) for each in scans]
+    best = max(chain.from_iterable(raw), default=0)
+    scores = {}
+    for source, (scanned, own) in enumerate(zip(scans, raw, strict=True)):
+        opening = next(
+            (n for n, share in enumerate(scanned.links[:OPENING_WITHIN]) if share < MOSTLY_LINKS), 0
+        )
+        for position, score in enumerate(own):
+            if best:
+                score *= (1 + EARLY / (1 + position / 10)) / best
+                if position == opening:
+                    score += TOP_OPENING if engine_order and source == 0 else OPENING * any(own)
+                score *= 1 - LINKS * scanned.links[position] ** 2
+                score *= 1 - engine_order * ENGINE_RANK * source / (source + 2)
+            scores[source, position] = max(round(score, 3), 0.001) if score else 0.0
+    order = sorted(scores, key=lambda place: (-scores[place], place[1]))
+    repeats = _repeats(order, scans) if engine_order and len(scans) > 1 else {}
+    ranked = []
+    for place in order:
+        source, position = place
+        start, end, heading, opens_section = scans[source].spans[position]
+        links = scans[source].links[position] >= MOSTLY_LINKS
+        ranked.append(
+            Passage(source, start, end, scores[place], heading, opens_section, links, repeats.get(place))
+        )
+    return ranked
 
 
 def best_match(query: str, texts: Sequence[str]) -> int:
     """The index of the text that has most of the query's terms; the first among equals."""
-    bodies = [words(without_link_targets(text)) for text in texts]
-    gains = _gains(query, bodies)
-    return max(range(len(texts)), key=lambda index: len(gains[index]))
+    found = [len(tally.times) for tally in _tallies(query, texts)]
+    return found.index(max(found))
 
 
 def _matches(query: str, vocabulary: set[str]) -> dict[str, dict[int, float]]:
@@ -98,56 +145,55 @@ def _matches(query: str, vocabulary: set[str]) -> dict[str, dict[int, float]]:
     return dict(matches)
 
 
-def _gains(query: str, bodies: list[list[str]]) -> list[dict[int, float]]:
-    """What each of the query's terms adds to each passage's BM25 score."""
+def _tallies(query: str, texts: Sequence[str]) -> list[Tally]:
+    bodies = [words(without_link_targets(text)) for text in texts]
     matches = _matches(query, set(chain.from_iterable(bodies)))
-    counts: list[dict[int, float]] = []
-    phrases: list[set[int]] = []
+    tallies = []
     for body in bodies:
-        count: dict[int, float] = defaultdict(float)
+        times: dict[int, float] = {}
         hits = [(place, matches[word]) for place, word in enumerate(body) if word in matches]
         for _, hit in hits:
             for number, share in hit.items():
-                count[number] += share
-        counts.append(count)
-        phrases.append(
-            {
-                term
-                for (place, hit), (next_place, next_hit) in pairwise(hits)
-                for number in hit
-                if number + 1 in next_hit and next_place - place <= 3
-                for term in (number, number + 1)
-            }
-        )
-    spread: dict[int, float] = defaultdict(float)
-    for count in counts:
-        for number, times in count.items():
-            spread[number] += min(times, 1)
-    rarity = {number: log(1 + (len(bodies) + 1) / passages) for number, passages in spread.items()}
-    usual_length = sum(map(len, bodies)) / max(len(bodies), 1) or 1
-    gains = []
-    for body, count, phrase in zip(bodies, counts, phrases, strict=True):
-        half = SATURATION * (1 - LENGTH_PENALTY + LENGTH_PENALTY * len(body) / usual_length)
-        gains.append(
-            {
-                number: rarity[number] * times / (times + half) * (1 + PHRASE * (number in phrase))
-                for number, times in count.items()
-            }
-        )
-    return gains
+                times[number] = times.get(number, 0) + share
+        in_phrase = {
+            term
+            for (place, hit), (next_place, next_hit) in pairwise(hits)
+            for number in hit
+            if number + 1 in next_hit and next_place - place <= 3
+            for term in (number, number + 1)
+        }
+        tallies.append(Tally(len(body), times, in_phrase))
+    return tallies
 
 
-def _scores_in_context(
-    query: str, places: list[tuple[int, int, Span]], bodies: list[list[str]]
-) -> list[float]:
-    headings = {heading: words(heading) for heading in {span.heading for _, _, span in places} if heading}
-    gains = _gains(query, [*bodies, *headings.values()])
-    heading_gains = dict(zip(headings, gains[len(bodies) :], strict=True))
+class _Scale:
+    """BM25's view of all the passages: how rare each term is, and how long a passage usually is."""
+
+    def __init__(self, tallies: Sequence[Tally]) -> None:
+        spread: dict[int, float] = defaultdict(float)
+        for tally in tallies:
+            for number, times in tally.times.items():
+                spread[number] += min(times, 1)
+        self._rarity = {number: log(1 + (len(tallies) + 1) / passages) for number, passages in spread.items()}
+        self._usual_length = sum(tally.length for tally in tallies) / max(len(tallies), 1) or 1
+
+    def gains(self, tally: Tally) -> dict[int, float]:
+        """What each of the query's terms adds to a passage's score."""
+        half = SATURATION * (1 - LENGTH_PENALTY + LENGTH_PENALTY * tally.length / self._usual_length)
+        return {
+            number: self._rarity[number] * times / (times + half) * (1 + PHRASE * (number in tally.in_phrase))
+            for number, times in tally.times.items()
+        }
+
+
+def _scores_in_context(scanned: Scan, scale: _Scale) -> list[float]:
+    gains = list(map(scale.gains, scanned.tallies))
+    heading_gains = {heading: scale.gains(tally) for heading, tally in scanned.headings.items()}
     totals = [sum(gain.values()) for gain in gains]
-    sections = [(source, span.heading) for source, _, span in places]
+    headings = [span.heading for span in scanned.spans]
     scores = []
-    for index, (_, heading) in enumerate(sections):
-        near = [i for i in (index - 1, index + 1) if 0 <= i < len(places) and sections[i] == sections[index]]
+    for index, heading in enumerate(headings):
+        near = [i for i in (index - 1, index + 1) if 0 <= i < len(headings) and headings[i] == heading]
         merged = dict(gains[index])
         for share, around in [
             (IN_HEADING, heading_gains.get(heading, {})),
@@ -159,13 +205,25 @@ def _scores_in_context(
     return scores
 
 
-def _without_repeats(order: list[int], sources: list[int], bodies: list[list[str]]) -> Iterator[int]:
-    """Leave out what a better passage of another text has said. One that differs in a figure is news."""
-    said_by: dict[tuple[str, ...], int] = {}
-    for index in order:
-        body, source = bodies[index], sources[index]
-        triples: set[tuple[str, ...]] = set(zip(body, body[1:], body[2:], strict=False)) or {tuple(body)}
-        new = triples - {triple for triple in said_by.keys() & triples if said_by[triple] != source}
-        if len(new) > (1 - DUPLICATE_SHARE) * len(triples) or any(map(str.isdigit, "".join(chain(*new)))):
-            said_by.update(dict.fromkeys(new, source))
-            yield index
+def _repeats(order: list[tuple[int, int]], scans: Sequence[Scan]) -> dict[tuple[int, int], int]:
+    """The passages that better ones of another text have said already, each with that text's number.
+
+    One word can reverse a meaning, so only the same sentences in the same order and section count.
+    """
+    firsts = [list(accumulate(map(len, each.sentences), initial=0)) for each in scans]
+    said: dict[tuple[int, int], tuple[str, str]] = {}  # by text and the sentence's number in it
+    places: dict[tuple[str, str], list[tuple[int, int]]] = defaultdict(list)
+    repeats = {}
+    for source, position in order:
+        # Copies often have titles of their own, so the outermost heading is left aside.
+        section = scans[source].spans[position].heading.partition(HEADING_SEPARATOR)[2]
+        own = [(section, sentence) for sentence in scans[source].sentences[position]]
+        for other, first in places[own[0]][:COPIES_TRIED] if own else ():
+            if other != source and all(said.get((other, n)) == each for n, each in enumerate(own, first)):
+                repeats[source, position] = other
+                break
+        else:
+            for number, each in enumerate(own, firsts[source][position]):
+                said[source, number] = each
+                places[each].append((source, number))
+    return repeats

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from citebag.model.errors import CitebagError
 from citebag.model.records import Json
 from citebag.model.sources import Hit, Page, Query
+from citebag.text.ranking import Scan
 from citebag.web.redact import mask_url
 from citebag.web.urls import host_matches, host_of, lookup_key, normalize
 
@@ -15,6 +16,7 @@ class Candidate:
     rank: int
     hit: Hit
     page: Page | None = None
+    scanned: Scan | None = None
     unread: str | None = None  # the error code, where the snippet stands in for the page
     dropped: str | None = None
     shown: bool = False
@@ -53,8 +55,8 @@ class DomainFilter:
         return None
 
 
-def choose(candidates: Sequence[Candidate], domains: DomainFilter, count: int) -> list[Candidate]:
-    """The ones to open. Each of the others is given its reason."""
+def eligible(candidates: Sequence[Candidate], domains: DomainFilter) -> list[Candidate]:
+    """The ones that may be opened. Each of the others is given its reason."""
     chosen: list[Candidate] = []
     ranks: dict[str, int] = {}
     for candidate in candidates:
@@ -67,8 +69,6 @@ def choose(candidates: Sequence[Candidate], domains: DomainFilter, count: int) -
             candidate.dropped = objection
         elif (first := ranks.setdefault(lookup_key(url), candidate.rank)) != candidate.rank:
             candidate.dropped = f"same URL as hit {first}"
-        elif len(chosen) == count:
-            candidate.dropped = "beyond max_results"
         else:
             chosen.append(candidate)
     return chosen
@@ -78,7 +78,7 @@ def fold_copies(opened: Sequence[Candidate]) -> None:
     """Drop each page that turned out to be a better-ranked one under another address."""
     ranks: dict[str, int] = {}
     for candidate in opened:
-        if not candidate.page:
+        if not candidate.page or candidate.dropped:
             continue
         snapshot = candidate.page.snapshot
         marks = {"final URL": lookup_key(snapshot["final_url"]), "text": snapshot["text"]}

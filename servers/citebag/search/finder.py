@@ -1,126 +1,155 @@
-"""The live side of a search: the configured engines, tried in order until one answers."""
+"""The live side of a search: the engines in order, the next as soon as one fails or is slow."""
 
-import difflib
-from dataclasses import dataclass, replace
-from urllib.parse import parse_qsl, unquote, urlsplit
+import asyncio
+from collections import deque
+from collections.abc import Sequence
+from contextlib import suppress
 
-from citebag import config as settings
-from citebag.model.clock import now
+from citebag.config import Config
 from citebag.model.errors import CitebagError
 from citebag.model.layout import one_line
 from citebag.model.outcome import Trail
-from citebag.model.records import Json
 from citebag.model.sources import Hits, Query
-from citebag.search.engines.base import Engine, Reply, Request
-from citebag.search.engines.searxng import Searxng
-from citebag.search.engines.tavily import Tavily
+from citebag.search.attempt import Attempt, blank_entry
+from citebag.search.chain import Configured, configure, engine_names
+from citebag.search.fusion import fuse
+from citebag.search.rests import Rests
 from citebag.web.http import Http
-from citebag.web.redact import Redactor, mask_url
 
-ENGINES: dict[str, Engine] = {"searxng": Searxng(), "tavily": Tavily()}
-DEFAULT_CHAIN = ("tavily",)
+SLOW_S = 2.0
+GIVE_UP_S = 15.0  # with the wait for pages, well within the 30 s after which some clients stop listening
+
+_WAY_OUT = (
+    "web_fetch still reads any known URL. The user can run `citebag doctor --engines`,"
+    " and add a key or more engines under [search] in citebag's config."
+)
 
 
-@dataclass(frozen=True)
-class _Configured:
-    name: str
-    engine: Engine
-    url: str
-    key: str | None
-    trusted: bool  # the user wrote the URL
+def _too_slow() -> CitebagError:
+    return CitebagError(
+        "timeout", "it did not answer in time", "Check the connection and the proxy settings."
+    )
 
 
 class LiveFinder:
-    def __init__(self, config: settings.Config, http: Http) -> None:
+    def __init__(self, config: Config, http: Http) -> None:
         self._config = config
         self._http = http
+        self._rests = Rests(http.state)
 
     async def find(self, query: Query, trail: Trail) -> Hits:
-        attempts: list[Json] = trail.details.setdefault("engines", [])
-        failures: list[str] = []
-        remedies: list[str] = []
-        for configured in _chain(self._config):
-            # The error is settled when the attempt ends, which a cancelled one never does.
-            entry: Json = {"engine": configured.name, "started_at": now(), "error": "cancelled"}
-            entry |= {"request": None, "status": None, "reply": None, "redacted": []}
-            attempts.append(entry)
+        trail.details.setdefault("engines", [])
+        chain, unusable = self._chain(trail)
+        last = await asyncio.to_thread(lambda: {each.name: self._rests.of(each) for each in chain})
+        resting = {name: rest for name, rest in last.items() if rest and rest.left}
+        skipped = {name: blank_entry(name, "skipped", rest.reason) for name, rest in resting.items()}
+        trail.details["engines"] += skipped.values()
+
+        give_up = asyncio.get_running_loop().time() + GIVE_UP_S
+        tried = await self._race([each for each in chain if each.name not in resting], query, trail, give_up)
+        # A rest of our own choosing is a guess, and no reason to fail without asking.
+        guessed = [each for each in chain if each.name in resting and not resting[each.name].demanded]
+        time_left = give_up - asyncio.get_running_loop().time()
+        if guessed and time_left > SLOW_S and not any(attempt.found for attempt in tried):
+            soonest = min(guessed, key=lambda each: resting[each.name].left)
+            trail.details["engines"].remove(skipped[soonest.name])
+            del resting[soonest.name]
+            tried += await self._race([soonest], query, trail, give_up)
+        if any(not attempt.found or last[attempt.configured.name] for attempt in tried):
+            await asyncio.to_thread(self._remember, tried)
+
+        failures = unusable | {each.configured.name: each.error for each in tried if each.error}
+        if answers := {each.configured.name: each.found for each in tried if each.found}:
+            return _combined(answers, failures, trail)
+        failures |= {
+            name: CitebagError("blocked", rest.reason, rest.remedy) for name, rest in resting.items()
+        }
+        remedies = dict.fromkeys([*(error.remedy for error in failures.values()), _WAY_OUT])
+        cause = f"no engine answered ({_reasons(failures)})"
+        raise CitebagError("engines_unavailable", cause, " ".join(filter(None, remedies)))
+
+    def _chain(self, trail: Trail) -> tuple[list[Configured], dict[str, CitebagError]]:
+        """The engines that can be asked, and what is wrong with the others' settings."""
+        chain, unusable = [], {}
+        for name in engine_names(self._config):
             try:
-                found = await self._ask(configured, query, entry, trail)
+                chain.append(configure(name, self._config))
             except CitebagError as error:
-                entry["error"] = f"{error.code}: {error.cause}"
-                failures.append(f"{configured.name}: {error.cause.rstrip('. ')}")
-                remedies.append(error.remedy)
-                continue
-            entry["error"] = None
-            notes = [f"{configured.name} answered after {one_line('; '.join(failures))}."] if failures else []
-            return replace(found, notes=(*notes, *found.notes))
-        remedies.append("More engines can be listed under [search] in citebag's config.")
-        cause = f"no engine answered ({'; '.join(failures)})"
-        raise CitebagError("engines_unavailable", cause, " ".join(dict.fromkeys(remedies)))
-
-    async def _ask(self, configured: _Configured, query: Query, entry: Json, trail: Trail) -> Hits:
-        base = urlsplit(configured.url)
-        redactor = Redactor([*self._config.secrets, *_credentials(configured.url)])
-
-        async def send(request: Request) -> Reply:
-            url = base._replace(path=base.path.rstrip("/") + request.path).geturl()
-            sent = {"method": request.method, "url": url, "params": request.params, "json": request.json}
-            entry["request"], changed = redactor.json(sent)
-            entry["redacted"] = [f"request.{path}" for path in changed]
-            response = await self._http.api(
-                request.method,
-                url,
-                headers={"Accept": "application/json", **request.headers},
-                params=request.params,
-                json=request.json,
-                trusted=configured.trusted,
-            )
-            body = redactor.data(response.body)
-            entry.update(status=response.status, reply=trail.keep(body))
-            if body != response.body:
-                entry["redacted"].append("reply")
-            return Reply(response.status, body)
-
-        try:
-            return await configured.engine.search(query, configured.key, send)
-        except CitebagError as error:
-            raise CitebagError(error.code, redactor.text(error.cause), redactor.text(error.remedy)) from None
-
-
-def _credentials(url: str) -> list[str]:
-    """The secrets in an engine's URL, where a gateway in front of it may want them."""
-    parts, masked = urlsplit(url), parse_qsl(urlsplit(mask_url(url)).query)
-    values = [value for name, value in parse_qsl(parts.query) if (name, value) not in masked]
-    return [unquote(parts.password or ""), *values]
-
-
-def _chain(config: settings.Config) -> list[_Configured]:
-    for name in (*config.search.engines, *config.engines):
-        if name not in ENGINES:
-            nearest = difflib.get_close_matches(name.lower(), ENGINES, n=1, cutoff=0)[0]
-            cause = f"the config names an unknown engine, {one_line(name, 60)}"
-            remedy = f"Did you mean {nearest}? The engines are {', '.join(ENGINES)}."
+                unusable[name] = error
+                trail.details["engines"].append(blank_entry(name, "skipped", f"{error.code}: {error.cause}"))
+        if not chain:
+            errors = unusable.values()
+            cause, remedy = "; ".join(each.cause for each in errors), " ".join(each.remedy for each in errors)
             raise CitebagError("invalid_input", cause, remedy)
-    names = dict.fromkeys(config.search.engines or DEFAULT_CHAIN)
-    return [_configure(name, config.engines.get(name, settings.Engine())) for name in names]
+        return chain, unusable
+
+    async def _race(
+        self, chain: Sequence[Configured], query: Query, trail: Trail, give_up: float
+    ) -> list[Attempt]:
+        """Ask until enough engines have answered. Returns the attempts, all of which have ended."""
+        loop, wanted = asyncio.get_running_loop(), self._config.search.fuse
+        waiting = deque(chain)
+        tried: list[Attempt] = []
+        running: dict[asyncio.Task[None], Attempt] = {}
+        answers, due = 0, wanted
+        try:
+            while answers < wanted and loop.time() < give_up:
+                for _ in range(min(due, len(waiting))):
+                    attempt = Attempt(waiting.popleft(), self._config, self._http, trail)
+                    trail.details["engines"].append(attempt.entry)
+                    tried.append(attempt)
+                    running[asyncio.create_task(attempt.run(query))] = attempt
+                if not running:
+                    break
+                patience = min(SLOW_S, give_up - loop.time())
+                done, _ = await asyncio.wait(running, timeout=patience, return_when=asyncio.FIRST_COMPLETED)
+                ended = [running.pop(task) for task in done]
+                due = sum(not attempt.found for attempt in ended) if ended else int(not answers)
+                if answers := sum(bool(attempt.found) for attempt in tried):
+                    give_up = min(give_up, loop.time() + SLOW_S)  # a second opinion is worth only so long
+        finally:
+            for task in running:
+                task.cancel()
+        await asyncio.gather(*running, return_exceptions=True)
+        for attempt in running.values():
+            if attempt.found or attempt.error:
+                continue
+            if answers:
+                attempt.end("abandoned", "another engine answered first")
+            else:
+                attempt.fail(_too_slow())
+        return tried
+
+    def _remember(self, tried: Sequence[Attempt]) -> None:
+        for attempt in tried:
+            if attempt.found:
+                self._rests.answered(attempt.configured)
+            elif attempt.error:
+                self._rests.failed(attempt.configured, attempt.error)
+            elif attempt.seconds >= SLOW_S:
+                self._rests.slow(attempt.configured)
 
 
-def _configure(name: str, written: settings.Engine) -> _Configured:
-    url = (written.url or ENGINES[name].default_url or "").strip()
-    if not _is_web_url(url):
-        cause = f"the url of {name} is not an http or https URL" if url else f"the engine {name} has no url"
-        remedy = f'Under [engines.{name}] in the config, set url to its base URL, as in "http://HOST:PORT".'
-        raise CitebagError("invalid_input", cause, remedy)
-    key = (written.key or "").strip()
-    if not (key.isascii() and key.isprintable()):
-        cause = f"the key of {name} holds a character that no key has"
-        raise CitebagError("invalid_input", cause, f"Copy it again into [engines.{name}] in the config.")
-    return _Configured(name, ENGINES[name], url, key or None, trusted=bool(written.url))
+async def try_engine(engine: Configured, query: Query, config: Config, http: Http) -> tuple[Hits, float]:
+    """One engine's hits and seconds, resting or not and off the record. An answer ends its rest."""
+    attempt = Attempt(engine, config, http, Trail())
+    with suppress(TimeoutError):
+        await asyncio.wait_for(attempt.run(query), GIVE_UP_S)
+    if not attempt.found:
+        raise attempt.error or _too_slow()
+    seconds = attempt.seconds
+    await asyncio.to_thread(Rests(http.state).answered, engine)
+    return attempt.found, seconds
 
 
-def _is_web_url(url: str) -> bool:
-    try:
-        parts = urlsplit(url)
-    except ValueError:
-        return False
-    return parts.scheme in ("http", "https") and bool(parts.hostname)
+def _combined(answers: dict[str, Hits], failures: dict[str, CitebagError], trail: Trail) -> Hits:
+    first, *others = answers.values()
+    hits = first.hits
+    if others:
+        hits, trail.details["fusion"] = fuse([first, *others])
+    notes = [f"{' and '.join(answers)} answered after {one_line(_reasons(failures))}."] if failures else []
+    return Hits(hits, (*notes, *(note for answer in answers.values() for note in answer.notes)))
+
+
+def _reasons(failures: dict[str, CitebagError]) -> str:
+    return "; ".join(f"{name}: {error.cause}" for name, error in failures.items())

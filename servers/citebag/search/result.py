@@ -1,17 +1,24 @@
 """A search's result: notes, the pages' best passages, then what stands in for the other hits."""
 
+import asyncio
+import re
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import astuple, replace
+from functools import partial
 
 from citebag.model.layout import UNLIMITED, Room, escape, one_line, source_heading
+from citebag.model.records import present
 from citebag.model.sources import Page
 from citebag.search.candidates import Candidate
-from citebag.text.excerpts import GAP, Source, excerpt
+from citebag.text.excerpts import GAP, Excerpts, Source, excerpt
 from citebag.toolkit.context import Context
 from citebag.web.redact import mask_url
 
 RANKED_CHARS = 300_000  # of each page, so that one huge hit cannot stall a search
 _SHORTEST_SNIPPET = 160  # when room is scarce, a few readable snippets beat many stubs
+_MIRROR_SHARE = 0.8  # of a page's text
+_TIME_OF_DAY = re.compile(r"(?<=^\d{4}-\d\d-\d\d)[T ].*")
 _NO_ROOM = "no room in the result"
 
 
@@ -30,10 +37,11 @@ async def compose(query: str, usable: Sequence[Candidate], notes: Sequence[str],
 
     for candidate in usable:
         candidate.shown |= candidate.rank in snippets
-        if not candidate.shown:
-            candidate.dropped = f"{candidate.dropped}; {_NO_ROOM}" if candidate.dropped else _NO_ROOM
-    if missing := sum(not candidate.shown for candidate in usable):
-        blocks.append(_left_out(missing))
+    missing = [each for each in usable if not each.shown and (each.unread or not each.dropped)]
+    for candidate in missing:
+        candidate.dropped = f"{candidate.dropped}; {_NO_ROOM}" if candidate.dropped else _NO_ROOM
+    if missing:
+        blocks.append(_left_out(len(missing)))
     return GAP.join(filter(None, blocks))
 
 
@@ -77,7 +85,17 @@ def _snippet_heading(candidate: Candidate, room: Room) -> str:
     hit = candidate.hit
     title = one_line(hit.title, min(room.label_chars, 200)) or "Untitled"
     url = escape(one_line(mask_url(hit.url), room.label_chars))
-    return f"[snippet] {title}\n{url} · snippet from {hit.engine}; page not read: {candidate.unread}"
+    facts = [url, *_dated(candidate, room), f"snippet from {hit.engine}; page not read: {candidate.unread}"]
+    return f"[snippet] {title}\n{' · '.join(facts)}"
+
+
+def _dated(candidate: Candidate, room: Room) -> list[str]:
+    """The page's own date, else the engine's, where there is room for one."""
+    own = candidate.page and candidate.page.snapshot.get("date")
+    if room.label_chars < 200 or not (date := own or candidate.hit.date):
+        return []
+    date = one_line(_TIME_OF_DAY.sub("", date), 40)
+    return [f"published {date}" if own else f"dated {date} by {candidate.hit.engine}"]
 
 
 async def _passages(
@@ -85,14 +103,22 @@ async def _passages(
 ) -> list[str]:
     """The best passages, then the source lines of the pages that won none."""
     details = context.trail.details
-    sources = [Source(source_heading(page.snapshot, room), page.text[:RANKED_CHARS]) for _, page in pages]
+    sources = [
+        Source(
+            source_heading(page.snapshot, room, *_dated(each, room)), page.text[:RANKED_CHARS], each.scanned
+        )
+        for each, page in pages
+    ]
     if cuts := [_cut(page) for _, page in pages if len(page.text) > RANKED_CHARS]:
         details["cuts"] = cuts
 
     # Passages fill whatever they are given, so some room is held back for the source lines of the rest.
     held = GAP.join(source.heading for source in sources[1:]) + GAP
     held = held[: min(room.chars, room.bytes) // 16]
-    found = await context.workers.run(excerpt, query, sources, room.after(held), engine_order=True)
+    job = partial(excerpt, query, sources, room.after(held), engine_order=True)
+    # What is left after scanning takes less time than the trip to a worker.
+    ready = all(source.scanned for source in sources)
+    found = await (asyncio.to_thread(job) if ready else context.workers.run(job))
 
     snapshots = [page.snapshot for _, page in pages]
     details["passages"] = [
@@ -104,6 +130,7 @@ async def _passages(
             "score": passage.score,
             "shown": passage.shown,
         }
+        | present(repeats=None if passage.repeats is None else snapshots[passage.repeats].id)
         for passage in found.passages
     ]
     winners = {passage.source for passage in found.passages if passage.shown}
@@ -111,10 +138,21 @@ async def _passages(
     for number, (candidate, _) in enumerate(pages):
         if number in winners:
             candidate.shown = True
+        elif (original := _original(number, found)) is not None:
+            candidate.dropped = f"mirror of hit {pages[original][0].rank}"
         elif not (after := left.after(GAP + sources[number].heading)).overfull:
             blocks.append(sources[number].heading)
             candidate.shown, left = True, after
     return blocks
+
+
+def _original(source: int, found: Excerpts) -> int | None:
+    """The source that says most of what this one says, if there is one."""
+    sizes: Counter[int | None] = Counter()
+    for passage in found.passages:
+        if passage.source == source:
+            sizes[passage.repeats] += passage.end - passage.start
+    return next((other for other, size in sizes.items() if size >= _MIRROR_SHARE * sizes.total()), None)
 
 
 def _cut(page: Page) -> dict[str, str | int]:
