@@ -69,13 +69,16 @@ def _tex(element: Element, depth: int) -> str:
     tag = element.tag
     if tag in ("annotation", "annotation-xml", "mphantom"):
         return ""
-    children = [child for child in element if isinstance(child, Element)]
-    if not children or depth > MAX_DEPTH:
+    if element.select_one("*") is None or depth > MAX_DEPTH:
         text = element.text.translate(SYMBOLS)
         if tag == "mtext" and text.strip():
             return rf"\text{{{text}}}"
         return f" {text} " if tag == "mspace" or (len(text) > 1 and text.isalpha()) else text.strip()
-    parts = [_tex(child, depth + 1) for child in children]
+    parts = [
+        _tex(child, depth + 1) if isinstance(child, Element) else child.text
+        for child in element
+        if isinstance(child, Element) or (isinstance(child, Text) and child.data.strip())
+    ]
     if tag == "mover" and parts[-1] in ACCENTS:
         return rf"\{ACCENTS[parts[-1]]}{{{parts[0]}}}"
     if tag in PATTERNS and len(parts) == (3 if tag in ("msubsup", "munderover") else 2):

@@ -22,6 +22,7 @@ ANIMATED = re.compile(
 CONTROL = "button, summary, [aria-expanded], [role=button], [onclick]"
 TARGET_ATTRIBUTES = ("aria-controls", "data-target", "data-bs-target", "data-tab", "href")
 LOADING_CHARS = 30
+PAGE_CHARS = 500
 
 
 def remove(document: Document, css: list[str], has_scripts: bool) -> None:
@@ -36,6 +37,8 @@ def remove(document: Document, css: list[str], has_scripts: bool) -> None:
     page = _Page(document, has_scripts)
     for element, how in found.items():
         if element.tag in ("html", "head", "body", "title") or _is_shown_anyway(element, how):
+            continue
+        if element.closest("html") is None:  # gone with an ancestor
             continue
         if page.can_open(element) or page.is_all_in(element):
             element.attrs.pop("hidden", None)
@@ -84,11 +87,16 @@ class _Page:
 
     def is_all_in(self, element: Element) -> bool:
         """Whether the page as a whole waits in this element for its scripts to show it."""
-        if not self._has_scripts or len(element.text) < LOADING_CHARS:
+        if len(element.text) < LOADING_CHARS:
             return False
         inside = size(element)
         outside = self._size - inside
-        if element.matches("main, :has(main, h1)"):
+        is_page = element.matches("main, :has(main, h1, nav, footer)")
+        if is_page and inside > max(PAGE_CHARS, 10 * outside):
+            return True
+        if not self._has_scripts:
+            return False
+        if element.matches("main, :has(main, h1), [style*=opacity]:has(h2)"):
             return inside > outside
         return outside <= LOADING_CHARS and self._rest_only_waits(element)
 

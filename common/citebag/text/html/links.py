@@ -1,9 +1,13 @@
 """Links that a model can follow."""
 
+import re
+
 import ada_url
 from turbohtml import Document, Element, Text
 
 SCHEMES = ("http:", "https:", "mailto:", "tel:", "ftp:")
+# Most links need no parsing, which would take a fifth of a page's time.
+ORDINARY = re.compile(r"(?:https?://[a-z0-9.-]+)?(?:/[\w-][\w.-]*)+/?", re.ASCII)
 PERMALINK_MARKS = {"", "#", "¶", "§", "🔗", "⚓", "link", "permalink", "anchor"}
 UNSAFE_IN_TARGET = str.maketrans({" ": "%20", "<": "%3C", ">": "%3E", "|": "%7C"})
 
@@ -26,10 +30,16 @@ def base(document: Document) -> str:
 def resolve(document: Document, base: str) -> None:
     """Make links absolute. One that is empty, runs a script or stays on the page becomes its text."""
     here = base.partition("#")[0] + "#"
+    root = _join(base, "/").removesuffix("/")
     for link in document.select("a[href]"):
         href = (link.attr("href") or "").strip()
         text = link.text.strip(" \t\r\n\xa0\u200b")
-        target = _join(base, href) if text and href and href[0] != "#" else ""
+        if not text or not href or href[0] == "#":
+            target = ""
+        elif root and ORDINARY.fullmatch(href):
+            target = root + href if href[0] == "/" else href
+        else:
+            target = _join(base, href)
         if target.startswith(SCHEMES) and not target.startswith(here):
             link.attrs.pop("title", None)
             if target != href or "|" in target or " " in target:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from functools import lru_cache
 from typing import Literal
 
 from turbohtml import Document, Element
@@ -29,6 +30,7 @@ NAME = re.compile(r"[.#][\w-]+")
 RESPONSIVE = re.compile(r":(block|flex|grid|inline|table|contents)|\bd-(sm|md|lg|xl)-(?!none)")
 
 
+@lru_cache(maxsize=256)  # pages repeat their inline styles
 def hiding(declarations: str) -> Hiding | None:
     if not SUSPECT.search(declarations):
         return None

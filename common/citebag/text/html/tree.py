@@ -27,6 +27,7 @@ def parse(body: bytes, charset: str | None) -> Document:
             encoding=charset,
             detect_encoding=True,
             positions=False,
+            scripting=True,
             allow_declarative_shadow_roots=False,
         )
     except LookupError:  # browsers ignore a label that they do not know
@@ -38,9 +39,8 @@ def keep_visible(document: Document, url: str) -> None:
     has_scripts = document.select_one("script") is not None
     _open_templates(document)
     formulas.write_as_tex(document)
-    css = [style.text for style in document.select("style:not([media*=print], [media*=width], noscript *)")]
-    document.remove(NEVER_SHOWN)
-    _choose_noscript(document)
+    css = [style.text for style in document.select("style:not([media*=print], [media*=width])")]
+    _remove_unshown(document)
     hidden.remove(document, css, has_scripts)
     links.set_base(document, url)
     _remove_comments(document)
@@ -75,7 +75,7 @@ def _remove_comments(document: Document) -> None:
 def _open_templates(document: Document) -> None:
     """Put shadow trees and React's streamed parts where a browser shows them."""
     for template in document.select("template[shadowrootmode]"):
-        template.replace_with(*template.children[0].children, Text(""))
+        template.replace_with(*(node for content in template for node in content), Text(""))
     if not (parts := document.select('[hidden][id*="S:"]')):
         return
     places = {place.attr("id"): place for place in document.select("template[id]")}
@@ -104,12 +104,14 @@ def _remove_fallback(place: Element) -> None:
         node.extract()
 
 
-def _choose_noscript(document: Document) -> None:
+def _remove_unshown(document: Document) -> None:
     """Few readers see `<noscript>`, but some forums serve their whole content in it."""
-    if not (fallbacks := document.select("noscript:not(noscript *)")):
+    fallbacks = document.select("noscript")
+    sources = [fallback.text for fallback in fallbacks]
+    body = document.select_one("body")
+    document.remove(f"noscript, {NEVER_SHOWN}")
+    if not sources or body is None or (size := hidden.size(body)) >= sum(map(len, sources)):
         return
-    size = sum(hidden.size(fallback) for fallback in fallbacks)
-    if size and 2 * size > hidden.size(document.select_one("body") or document):
-        document.strip_tags("noscript")
-    else:
-        document.remove("noscript")
+    parts = [turbohtml.parse_fragment(source, positions=False).remove(NEVER_SHOWN) for source in sources]
+    if sum(map(hidden.size, parts)) > size:
+        body.extend(parts)

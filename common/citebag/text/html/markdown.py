@@ -1,0 +1,160 @@
+"""A tree as Markdown. The tree is put in shape first, and turbohtml's native code writes it."""
+
+import re
+
+from turbohtml import Document, Element, Markdown, Text
+
+from citebag.text.html import code, links, tables
+from citebag.text.html.tree import plain
+
+OPTIONS = Markdown(
+    inline=Markdown.Inline(sup="^", sub="~"),
+    tables=Markdown.Tables(cell_blocks="text"),
+    escaping=Markdown.Escaping(mode="none", asterisks=False, underscores=False),
+)
+FURNITURE = (
+    "head, title, video, audio, .headerlink, .mw-editsection, .syntaxhighlighter .toolbar, clipboard-copy,"
+    " button:is([class*=copy i], [class*=clipboard i], [aria-label^=copy i], [title^=copy i]):not(:has(code))"
+)
+HEADINGS = "h1, h2, h3, h4, h5, h6"
+SPACED = ("button", "label", "option", "textarea", "text", "time")
+NEEDS_NO_RAISING = re.compile(r"\[.*\]|[®™©*†‡]+|st|nd|rd|th|TM|", re.DOTALL)
+LOOKS_LIKE_MARKUP = re.compile(r"\s*(?=```|~~~|#{1,6} )")
+STARTS_LIKE_MARKUP = (
+    "boolean(//text()[contains(., '# ') or contains(., '```') or contains(., '~~~')][not(parent::code)])"
+)
+EMPTY_LINE = re.compile(r"\n[ >]*(?:\\|[-*]|#{1,6}) *(?=\n)")
+# turbohtml writes these as tags where strict Markdown would not take the marks; a model takes both.
+INLINE_MARKS = {"strong": "**", "em": "*", "s": "~~", "del": "~~", "code": "`"}
+INLINE_TAG = re.compile(f"</?({'|'.join(INLINE_MARKS)})>")
+BLANK_LINES = re.compile(r"\n *\n(?: *\n)+")
+
+
+def render(document: Document, base: str) -> str:
+    """This uses up the tree."""
+    document.remove(FURNITURE)
+    code.rewrite(document)
+    _rewrite_inline(document)
+    _separate_words(document)
+    links.resolve(document, base)
+    _free_blocks(document)
+    tables.rewrite(document)
+    _escape_line_starts(document)
+    _shield_quoted_tags(document)
+    return _tidy(document.to_markdown(OPTIONS))
+
+
+def _rewrite_inline(document: Document) -> None:
+    for element in list(document.iter_elements(("img", "sup", "sub", "dd", "tt", "input", "frame", *SPACED))):
+        tag = element.tag
+        if tag == "img":
+            element.replace_with(Text(_describe(element)))
+        elif tag in ("sup", "sub"):
+            if NEEDS_NO_RAISING.fullmatch(element.text.strip()):
+                element.tag = "span"
+        elif tag == "dd":
+            _mark_definition(element)
+        elif tag == "tt":
+            element.tag = "code"
+        elif tag == "input":
+            if element.attr("type") == "checkbox" and "disabled" in element.attrs:
+                element.replace_with(Text("[x] " if "checked" in element.attrs else "[ ] "))
+        elif tag == "frame":
+            name = plain(element.attr("title") or element.attr("name") or "frame")
+            element.replace_with(
+                Element("p", None, [Element("a", {"href": element.attr("src")}, [Text(name)])])
+            )
+        elif (
+            tag == "button"
+            and element.text.strip().lower() in code.COPY_LABELS
+            and not element.closest("p, li, td")
+        ):
+            element.extract()
+        elif tag != "time" or isinstance(element.next_sibling, Element):
+            element.insert_after(Text(" "))
+            if tag != "time":
+                element.insert_before(Text(" "))
+
+
+def _describe(image: Element) -> str:
+    """An image's address is long and seldom of use, so only its description is given."""
+    alt = plain(image.attr("alt") or "")
+    if not alt or (len(alt) <= 2 and not alt.isascii()):  # an emoji
+        return alt
+    if (link := image.closest("a[href]")) is not None:
+        return "" if alt in link.text else f" {alt} "
+    return f" ![{alt}] "
+
+
+def _mark_definition(definition: Element) -> None:
+    first = next(
+        (node for node in definition.descendants if isinstance(node, Text) and node.data.strip()), None
+    )
+    if first is not None and isinstance(holder := first.parent, Element):
+        block = holder.closest(f"dd, dt, p, div, li, pre, td, th, {HEADINGS}")
+        if block is not None and (block == definition or (block.tag == "p" and block.parent == definition)):
+            block.insert(0, Text(": "))
+
+
+def _separate_words(document: Document) -> None:
+    """Style sheets often set apart neighbours that have no space between them in the source."""
+    for element in document.select(":is(a, span, b, strong) + :is(a, span, b, strong)"):
+        if isinstance(before := element.previous_sibling, Element):
+            end, start = before.text[-1:], element.text[:1]
+            is_new_word = start.isupper() and (end.islower() or end.isdigit() or end in ".:)")
+            if (is_new_word or before.tag == element.tag == "a") and element.closest("code") is None:
+                element.insert_before(Text(" "))
+
+
+def _free_blocks(document: Document) -> None:
+    """Markdown has no link around blocks, so a card's link moves to its heading."""
+    for block in document.select(f"{HEADINGS}, pre, table"):
+        if (link := block.closest("a")) is not None:
+            link.tag = "div"
+            if block.tag[0] == "h" and (href := link.attr("href")):
+                block.wrap_children(Element("a", {"href": href}))
+        if block.tag[0] == "h":
+            block.strip_tags("b, strong")
+        else:
+            while (wrapper := block.closest(f"code, {HEADINGS}")) is not None:
+                wrapper.tag = "div"
+
+
+def _escape_line_starts(document: Document) -> None:
+    """Prose is left as written, except where it would open a code block or pose as a heading."""
+    if not document.xpath(STARTS_LIKE_MARKUP):
+        return
+    for node in document.descendants:
+        if isinstance(node, Text) and (start := LOOKS_LIKE_MARKUP.match(node.data)):
+            before, parent = node.previous_sibling, node.parent
+            starts_line = before is None or (isinstance(before, Element) and before.tag in ("br", "p", "div"))
+            if (
+                starts_line
+                and isinstance(parent, Element)
+                and parent.closest("code, kbd, samp, td, th, a") is None
+            ):
+                node.data = f"{start[0]}\\{node.data[start.end() :]}"
+
+
+def _shield_quoted_tags(document: Document) -> None:
+    """Tags that the page quotes must not be taken for those that turbohtml writes."""
+    if INLINE_TAG.search(document.text):
+        for node in document.descendants:
+            if isinstance(node, Text) and "<" in node.data:
+                node.data = node.data.replace("<", "<" + code.SHIELD)
+
+
+def _tidy(text: str) -> str:
+    """Drop empty items and headings, and the marks of line breaks."""
+    text = f"\n{text}\n".replace("\xa0", " ").replace("\u200b", "").replace("  \n", "\n")
+    text = INLINE_TAG.sub(lambda tag: INLINE_MARKS[tag[1]], text)
+    text = EMPTY_LINE.sub(_empty_line, text)
+    return BLANK_LINES.sub("\n\n", text).strip().replace(code.SHIELD, "")
+
+
+def _empty_line(line: re.Match[str]) -> str:
+    kept = line[0].rstrip("\\#-* ")
+    # An item's mark may stand alone above the code block that the item holds.
+    if line[0].rstrip().endswith(("-", "*")):
+        return line[0] if line.string[line.end() : line.end() + 80].lstrip().startswith("```") else ""
+    return kept
