@@ -96,6 +96,8 @@ class _Page:
             return True
         if not self._has_scripts:
             return False
+        if inside > PAGE_CHARS and element.matches(":has(article h1)") and self._has_one_title:
+            return True
         if element.matches("main, :has(main, h1), [style*=opacity]:has(h2)"):
             return inside > outside
         return outside <= LOADING_CHARS and self._rest_only_waits(element)
@@ -107,6 +109,10 @@ class _Page:
     @cached_property
     def _body(self) -> Node:
         return self._document.select_one("body") or self._document
+
+    @cached_property
+    def _has_one_title(self) -> bool:
+        return len({title.text.strip() for title in self._document.select("h1")}) == 1
 
     @cached_property
     def _size(self) -> int:
