@@ -7,6 +7,7 @@ import click
 
 from citebag.cli.common import find_session, open_archive, say, say_json, say_table
 from citebag.cli.log import say_calls
+from citebag.cli.show_search import search_tables
 from citebag.model.errors import CitebagError
 from citebag.model.records import HASH_PREFIX, Json, Record
 from citebag.store.archive import Archive
@@ -93,7 +94,8 @@ def _say_record(archive: Archive, record: Record) -> None:
             _section("Text")
             say(archive.objects.text(record["text"]))
         case "call":
-            _say_details(record["details"])
+            details = record["details"]
+            _say_details(search_tables(archive, details) if "hits" in details else details)
             _section("Result, as sent")
             say(archive.objects.text(record["result"]))
 
