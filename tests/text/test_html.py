@@ -53,7 +53,8 @@ def test_each_format_keeps_its_share_of_the_page():
             "| or | a\\|b |\n| --- | --- |\n| x y | z |",
         ),
         (
-            "<table><caption>T</caption><tr><th colspan=2>a<th>b<tr><td rowspan=2>c<td>d<td>e<tr><td>f<td>g</table>",
+            "<table><caption>T</caption><tr><th colspan=2>a"
+            "<th>b<tr><td rowspan=2>c<td>d<td>e<tr><td>f<td>g</table>",
             "T\n\n| a |  | b |\n| --- | --- | --- |\n| c | d | e |\n| c | f | g |",
         ),
         ("<table><tr><td><h1>A</h1><td><p>b</table>", "# A\n\nb"),
@@ -69,14 +70,15 @@ def test_each_format_keeps_its_share_of_the_page():
         (r'<math alttext="\pi r^2"><mi>π</mi><mi>r</mi></math>.', r"$\pi r^2$."),
         ("<math><mfrac><mi>a</mi><msup><mi>b</mi><mn>12</mn></msup></mfrac></math>", r"$\frac{a}{b^{12}}$"),
         (
-            "<span class=katex><math><semantics><mi>x</mi><annotation encoding=application/x-tex>x_1</annotation>"
+            "<span class=katex><math><semantics><mi>x"
+            "</mi><annotation encoding=application/x-tex>x_1</annotation>"
             "</semantics></math><span class=katex-html>x1</span></span>",
             "$x_1$",
         ),
         ('<span class=MathJax>x2</span><script type="math/tex; mode=display">x^2</script>', "$$x^2$$"),
         (
-            r'<span class=mwe-math-element><span style="display:none"><math alttext="{\displaystyle n}"></math>'
-            "</span><img class=mwe-math-fallback-image-inline alt=n></span>",
+            r'<span class=mwe-math-element><span style="display:none"><math alttext="{\displaystyle n}">'
+            "</math></span><img class=mwe-math-fallback-image-inline alt=n></span>",
             "$n$",
         ),
         ("10<sup>3</sup> H<sub>2</sub>O<sup><a href=#n>[1]</a></sup>", "10^3^ H~2~O[1]"),
@@ -93,7 +95,7 @@ def test_main_content_is_written_alike_whoever_chose_it(monkeypatch, is_confiden
     monkeypatch.setattr(page, "keep_main", lambda document: is_confident)
     parts = [
         "<pre>if ok:\n    run()\n\nstop()</pre>",
-        "<span hidden>A secret that is long enough.</span>10<sup>3</sup>",
+        "<span hidden>A secret.</span>10<sup>3</sup>",
     ]
     document = read(article("Tides", *PROSE[:4], *parts, *PROSE[4:]), "main")
     assert "```\nif ok:\n    run()\n\nstop()\n```\n\n10^3^" in document.text
@@ -147,7 +149,8 @@ def test_unseen_text_is_left_out(html):
         "<style>@media print{.a{display:none}}</style><p class=a>kept",
         "<style>.a{display:none} .b:hover .a{display:block}</style><p class=a>kept",
         "<style>body{display:none}</style>kept",
-        '<script></script><div style="visibility:hidden"><h1>kept</h1>until the scripts have run, that is</div>',
+        '<script></script><div style="visibility:hidden">'
+        "<h1>kept</h1>until the scripts of the page run</div>",
         "<div><template shadowrootmode=open>kept</template></div>",
         "<noscript><p>The posts are kept here.</p></noscript>",
     ],
@@ -171,9 +174,11 @@ GRAPH = {
 @pytest.mark.parametrize(
     "html",
     [
-        '<title>T</title><meta name=author content=A><meta property=article:published_time content="2024-03-05">',
+        "<title>T</title><meta name=author content=A>"
+        '<meta property=article:published_time content="2024-03-05">',
         f"<title>T</title><script type=application/ld+json>{json.dumps(GRAPH)}</script>",
-        "<script type=application/ld+json>{</script><h1>T</h1><a rel=author>A</a><time datetime=2024-03-05></time>",
+        "<script type=application/ld+json>{</script>"
+        "<h1>T</h1><a rel=author>A</a><time datetime=2024-03-05></time>",
     ],
 )
 def test_title_author_and_date_are_found(html):
