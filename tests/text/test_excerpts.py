@@ -120,3 +120,16 @@ def test_a_run_that_starts_inside_code_keeps_its_indent(room):
     found = excerpt("step_150", [Source("A", text)], Room(evidence=room)).text
     assert "step_150" in found
     assert all(line in lines for line in found.split("\n") if "step_" in line)
+
+
+def test_rows_from_deep_in_a_table_come_with_its_columns_but_not_the_title_again():
+    table = "\n".join(["| Port | **Height** |", "| --- | --- |", *(f"| P{n} | {n} m |" for n in range(400))])
+    found = excerpt("P300", [Source("[s_1] Tides\nurl", f"# Tides\n\n{table}")], Room(evidence=600)).text
+    assert re.search(r"\[characters [\d-]+ · columns: Port \| Height\]\n", found) and "| P300 |" in found
+
+
+def test_the_top_page_leaves_room_for_the_others():
+    pages = ["\n\n".join(f"Tide {n} of page {page}. {SAND}" for n in range(40)) for page in range(4)]
+    found = excerpt("tide", [Source("A", page) for page in pages], Room(bytes=9_000), engine_order=True)
+    shown = [passage.source for passage in found.passages if passage.shown]
+    assert set(shown) == {0, 1, 2, 3} and shown.count(0) <= len(shown) / 2

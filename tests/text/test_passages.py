@@ -49,3 +49,8 @@ def test_any_text_is_covered_by_short_passages(unit):
     found = pieces(text)
     assert "".join("".join(found).split()) == "".join(text.split())
     assert all(0 < len(piece) <= PASSAGE_CHARS * (KEPT_WHOLE + 2) for piece in found)
+
+
+@pytest.mark.parametrize("label", ["**Cons:**", "**Cons**", "Run this:"])
+def test_a_label_stays_with_what_it_introduces(label):
+    assert pieces(f"{PROSE[:431]}\n\n{label}\n\n{PROSE[:107]}") == [PROSE[:431], f"{label}\n\n{PROSE[:107]}"]

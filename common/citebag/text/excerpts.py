@@ -12,6 +12,8 @@ from citebag.text.ranking import Passage, Scan, best_match, rank_scans, scan
 GAP = "\n\n"
 MARKER_HEADINGS = 2
 MARKER_HEADING_CHARS = 36
+MARKER_COLUMNS_CHARS = 120
+SCRAP = 0.7  # once a passage does not fit, a search takes none with less than this share of its score
 MAX_RUN_GAP = 40  # passages with more white space between them are shown apart
 USEFUL_CHARS = 120  # less than this is shown only if there would be nothing else
 
@@ -46,11 +48,20 @@ def excerpt(query: str, sources: Sequence[Source], room: Room, *, engine_order: 
     ranked = rank_scans(scans, engine_order=engine_order)
     selection = _Selection(sources, room)
     candidates = []
+    floor = 0.0
     for passage in ranked:
         candidates.append(passage)
-        padding = engine_order and passage.mostly_links and not passage.score and selection.chosen
-        if selection.full or padding or passage.repeats is not None or selection.add(passage):
+        if selection.full or passage.repeats is not None:
             continue
+        if (
+            engine_order
+            and selection.chosen
+            and (passage.score < floor or (passage.mostly_links and not passage.score))
+        ):
+            continue
+        if selection.add(passage):
+            continue
+        floor = max(floor, passage.score * SCRAP)
         if part := selection.add_best_part(query, passage):
             candidates.append(part)
     text = selection.finish()
@@ -91,7 +102,7 @@ class _Selection:
         merged = [neighbour for neighbour in (before, after) if neighbour]
         left = self._room_below_marker(run).after(escape(added), evidence=True)
         for neighbour in merged:
-            left = _refund(left, GAP + _marker(neighbour), evidence=True)
+            left = _refund(left, GAP + self._marker(neighbour), evidence=True)
         if left.overfull:
             return False
         for neighbour in merged:
@@ -107,7 +118,7 @@ class _Selection:
         # The widest marker that a part can have.
         widest = replace(passage, start=passage.end, opens_section=False)
         if not self.chosen and _chars(self._room_below_marker(widest)) < USEFUL_CHARS:
-            widest = replace(widest, heading="")
+            widest = replace(widest, heading="", columns="")
         left = self._room_below_marker(widest)
         if left.overfull or _chars(left) < (USEFUL_CHARS if self.chosen else 1):
             return None
@@ -143,22 +154,27 @@ class _Selection:
         for number, runs in groupby(in_order, key=lambda run: run.source):
             source = self.sources[number]
             blocks.append(source.heading)
-            blocks += [_marker(run) + escape(source.text[run.start : run.end]) for run in runs]
+            blocks += [self._marker(run) + escape(source.text[run.start : run.end]) for run in runs]
         return GAP.join(blocks)
 
     def _room_below_marker(self, run: Passage) -> Room:
         left = self._left
         if run.source not in self._introduced:
             left = left.after(GAP + self.sources[run.source].heading)
-        return left.after(GAP + _marker(run), evidence=True)
+        return left.after(GAP + self._marker(run), evidence=True)
 
-
-def _marker(run: Passage) -> str:
-    path = ""
-    if run.heading and not run.opens_section:
-        nearest = run.heading.split(HEADING_SEPARATOR)[-MARKER_HEADINGS:]
-        path = " · " + HEADING_SEPARATOR.join(one_line(title, MARKER_HEADING_CHARS) for title in nearest)
-    return f"[characters {run.start}-{run.end}{path}]\n"
+    def _marker(self, run: Passage) -> str:
+        """The run's place, and what a reader would have seen above it."""
+        facts = [f"characters {run.start}-{run.end}"]
+        if run.heading and not run.opens_section:
+            titles = run.heading.split(HEADING_SEPARATOR)
+            if f"] {titles[0]}" in self.sources[run.source].heading:  # the page's title is there already
+                del titles[0]
+            nearest = (one_line(title, MARKER_HEADING_CHARS) for title in titles[-MARKER_HEADINGS:])
+            facts.append(HEADING_SEPARATOR.join(nearest))
+        if run.columns:
+            facts.append(f"columns: {one_line(run.columns, MARKER_COLUMNS_CHARS)}")
+        return f"[{' · '.join(filter(None, facts))}]\n"
 
 
 def _chars(room: Room) -> int:

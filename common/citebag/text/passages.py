@@ -26,6 +26,8 @@ _LINK_TARGET = re.compile(r"\]\([^\s()]*+(?:\([^\s()]*+\)[^\s()]*+)?\)")
 _LINK = re.compile(rf"\[[^\[\]]*+{_LINK_TARGET.pattern}")
 _EMPHASIS = re.compile(r"[\[\]`]|\*\*|^#+ ", re.MULTILINE)
 _TITLE_MARKUP = re.compile(r"[\[\]*`¶]")
+_LABEL = re.compile(r"[^\n]{1,100}:\**\r?|\*\*[^\n*]{1,100}\*\*\r?")  # it introduces what follows
+_TABLE_RULE = re.compile(r"\n\|[ :]*+-[-| :\r]*+$", re.MULTILINE)
 _NOT_SPACE = re.compile(r"\S")
 
 # Places to cut, best first.
@@ -47,6 +49,7 @@ class Span(NamedTuple):
     end: int
     heading: str  # the headings above it, outermost first
     opens_section: bool = False  # it begins with a heading
+    columns: str = ""  # if it begins inside a table, below the header
 
 
 def split(text: str) -> list[Span]:
@@ -55,7 +58,10 @@ def split(text: str) -> list[Span]:
     titles: dict[int, str] = {}
     heading = ""
     bare_heading = False  # the last span holds headings only, and waits for their text
+    columns = ""
+    before_label: tuple[int, int] | None = None  # if the last span ends in a label: the text's end, its start
     for block in _BLOCK.finditer(text):
+        columns = columns if block["row"] else ""
         size = _passage_size(block[0])
         title = block["title"] or block["underlined"]
         if title:
@@ -73,11 +79,18 @@ def split(text: str) -> list[Span]:
             if last and (
                 start - last.start <= size if bare_heading else not title and end - last.start <= size
             ):
-                spans[-1] = Span(last.start, end, heading, last.opens_section)
+                spans[-1] = Span(last.start, end, heading, last.opens_section, last.columns)
+                is_label = not (title or bare_heading) and _LABEL.fullmatch(block[0])
+                before_label = (last.end, start) if is_label else None
             else:
+                if last and before_label and not title:
+                    spans[-1], start = last._replace(end=before_label[0]), before_label[1]
+                before_label = None
                 opens_section = bool(title) and start == block.start()
-                spans.append(Span(with_indent(text, start), end, heading, opens_section))
+                spans.append(Span(with_indent(text, start), end, heading, opens_section, columns))
             bare_heading = bool(title) and end - start <= HEADING_CHARS
+        if block["row"] and _TABLE_RULE.match(text, block.end()):
+            columns = _plain_title(block[0]).strip("| ")
     return spans
 
 

@@ -24,6 +24,7 @@ EARLY = 0.4  # a text says its main things first; this bonus is halved ten passa
 OPENING = 0.15
 TOP_OPENING = 0.6
 ENGINE_RANK = 0.3
+CROWDING = 0.07  # what a passage loses for each better one of its page, so that other pages are heard
 
 LINKS = 0.7  # what a passage loses if it is all links, whose targets take room and say little
 MOSTLY_LINKS = 0.7  # from this share on it is a menu or a list of references
@@ -39,6 +40,7 @@ class Passage:
     score: float
     heading: str
     opens_section: bool = False
+    columns: str = ""
     mostly_links: bool = False
     repeats: int | None = None  # the source whose better passages say the same, word for word
 
@@ -94,23 +96,27 @@ def rank_scans(scans: Sequence[Scan], *, engine_order: bool = False) -> list[Pas
         opening = next(
             (n for n, share in enumerate(scanned.links[:OPENING_WITHIN]) if share < MOSTLY_LINKS), 0
         )
+        matching = any(own)
         for position, score in enumerate(own):
             if best:
                 score *= (1 + EARLY / (1 + position / 10)) / best
                 if position == opening:
-                    score += TOP_OPENING if engine_order and source == 0 else OPENING * any(own)
+                    score += TOP_OPENING if engine_order and source == 0 else OPENING * matching
                 score *= 1 - LINKS * scanned.links[position] ** 2
                 score *= 1 - engine_order * ENGINE_RANK * source / (source + 2)
+            own[position] = score
+        for better, position in enumerate(sorted(range(len(own)), key=lambda position: -own[position])):
+            score = own[position] / (1 + engine_order * CROWDING * better)
             scores[source, position] = max(round(score, 3), 0.001) if score else 0.0
     order = sorted(scores, key=lambda place: (-scores[place], place[1]))
     repeats = _repeats(order, scans) if engine_order and len(scans) > 1 else {}
     ranked = []
     for place in order:
         source, position = place
-        start, end, heading, opens_section = scans[source].spans[position]
-        links = scans[source].links[position] >= MOSTLY_LINKS
+        start, end, heading, opens_section, columns = scans[source].spans[position]
+        links, score = scans[source].links[position] >= MOSTLY_LINKS, scores[place]
         ranked.append(
-            Passage(source, start, end, scores[place], heading, opens_section, links, repeats.get(place))
+            Passage(source, start, end, score, heading, opens_section, columns, links, repeats.get(place))
         )
     return ranked
 
