@@ -3,6 +3,8 @@ import os
 import pytest
 from hypothesis import settings
 
+from citebag.config import Config
+from citebag.web.browser import Browser
 from tests.support.bag import Bag
 from tests.support.site import Site
 
@@ -33,3 +35,9 @@ def site():
 @pytest.fixture
 def bag(tmp_path, site):
     return Bag(tmp_path, engine=site.origin)
+
+
+@pytest.fixture
+def chromium():
+    if error := Browser(Config(), None).missing():
+        pytest.skip(error.cause)

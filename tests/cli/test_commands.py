@@ -37,6 +37,8 @@ def test_archived_text_cannot_steer_the_terminal(bag, site):
         ("show blake3:00", "error not_found: the archive has no object"),
         ("log nameless", "has no session nameless"),
         ("serve --replay nameless", "has no session nameless"),
+        ("serve --replay latest --workspace other", "the workspace other has no session"),
+        ("log caf\udce9", "is not valid text"),
         ("verify --store elsewhere", "there is no archive"),
         ("fetch ftp://example.org/", "error url_not_allowed"),
         ("fetch http://127.0.0.1:1/ --offset five", "offset must be a whole number"),

@@ -23,6 +23,8 @@ async def test_the_parts_of_a_long_page_join_to_the_whole(bag, site, line):
     async with bag.serve() as call:
         parts = await all_parts(call, await call("web_fetch", url=url))
         site.serve("/long", "changed", "text/plain")
+        site.searxng(url)
+        await call("web_search", query="changed")
         by_url = await call("web_fetch", url=url, offset=parts[0].more["offset"])
         assert (await call("evidence_read", id=parts[0].snapshots[0], offset=10**6)).code == "invalid_input"
 
@@ -32,7 +34,7 @@ async def test_the_parts_of_a_long_page_join_to_the_whole(bag, site, line):
     assert len(parts) > 2
     assert all(len(part.text.encode()) <= 9500 and len(part.text.split("\n")) <= 1900 for part in parts)
     assert (by_url.snapshots, by_url.body) == (parts[1].snapshots, parts[1].body)
-    assert site.paths == ["/long"]
+    assert site.paths.count("/long") == 2
 
 
 async def test_another_format_is_another_record_of_the_same_retrieval(bag, site):
@@ -71,7 +73,9 @@ async def test_a_page_cannot_pose_as_citebag(bag, site):
 async def test_secrets_reach_no_result_and_no_file(bag, site):
     cookies = [("Set-Cookie", "id=CANARY1"), ("SET-COOKIE", "t=CANARY2")]
     site.serve("/page", "fine", "text/plain", headers=cookies)
-    site.serve("/hop", "", status=302, headers=[*cookies, ("Location", "/page?access_token=CANARY3")])
+    site.serve(
+        "/hop", "", status=302, headers=[*cookies, ("Location", "/page?access_token=CANARY3&k=CANARY6")]
+    )
     site.route("/search", lambda handler: handler.reply(f"no: {handler.path} CANARY6", status=401))
     bag.configure("engines.searxng", key="CANARY6")
     secret = site.origin.replace("//", "//me:CANARY4@") + "/hop?api_key=CANARY5"
@@ -87,6 +91,16 @@ async def test_secrets_reach_no_result_and_no_file(bag, site):
     assert b"fine" in bag.everything()
     assert b"CANARY" not in bag.everything()
     assert bag.show(fetched.call)["redacted"] == ["arguments.url"]
+
+
+async def test_urls_that_differ_only_in_a_masked_value_stay_apart(bag, site):
+    one, two = (site.serve(f"/doc?key={letter * 24}", letter * 10, "text/plain") for letter in "AB")
+    async with bag.serve() as call:
+        recorded = [await call("web_fetch", url=url) for url in (one, two)]
+        assert (await call("web_fetch", url=one, offset=5)).body == "AAAAA"
+    async with bag.serve("--replay", "latest") as call:
+        assert [await call("web_fetch", url=url) for url in (two, one)] == recorded[::-1]
+        assert (await call("web_fetch", url=one.replace("A", "C"))).code == "not_in_archive"
 
 
 async def test_real_pages_are_kept_exactly_and_replayed(bag, site):

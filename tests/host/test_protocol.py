@@ -143,6 +143,12 @@ def test_the_server_leaves_nothing_behind_when_the_client_goes(bag, site, ending
     )
 
 
+def test_a_lone_surrogate_is_recorded_as_its_escape(bag):
+    with Wire(bag) as wire:
+        assert "error not_found" in wire.call("evidence_read", id="a\ud83d 😀")
+    assert bag.rows("log", "latest")[0]["arguments"] == {"id": "a\\ud83d 😀"}
+
+
 NOISY = """
 import os, subprocess, sys
 from citebag.cli.main import main

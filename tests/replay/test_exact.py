@@ -31,7 +31,7 @@ async def test_repeats_come_in_recorded_order_and_then_the_last_again(bag, site)
 
 
 async def test_a_recorded_result_over_the_budget_is_paged(bag, site):
-    url = site.serve("/long", " ".join(map(str, range(1500))), "text/plain")
+    url = site.serve("/long", " ".join(map(str, range(3000))), "text/plain")
     async with bag.serve() as call:
         recorded = await call("web_fetch", url=url)
     async with bag.serve("--replay", "latest", "--budget", "1000") as call:
@@ -41,14 +41,20 @@ async def test_a_recorded_result_over_the_budget_is_paged(bag, site):
 
     assert max(len(part.text) for part in parts) <= 1000
     head = parts[0].text.rsplit("\n\n[more: ", 1)[0]
-    assert head + "".join(part.body for part in parts[1:]) == recorded.text
+    whole = head + "".join(part.body for part in parts[1:])
+    assert whole.startswith(recorded.text.rsplit("\n\n[more: ", 1)[0])
+    assert whole.split("\n\n", 1)[1] == " ".join(map(str, range(3000)))
 
 
 async def test_a_replay_sees_nothing_outside_its_source(bag, site):
     async with bag.serve() as call:
         inside = await call("web_fetch", {"citebag/session": "one"}, url=site.serve("/a", "A", "text/plain"))
         outside = await call("web_fetch", {"citebag/session": "two"}, url=site.serve("/b", "B", "text/plain"))
+        await call("evidence_read", {"citebag/session": "one"})
     async with bag.serve("--replay", "one") as call:
+        await call("evidence_read")
+        bag.run("fetch", site.origin + "/b", "--session", "one")
+        assert "/b" not in (await call("evidence_read", id=bag.show("one")["id"])).body
         assert (await call("evidence_read", id=inside.snapshots[0])).body == "A"
         for name in (outside.call, outside.snapshots[0]):
             assert (await call("evidence_read", id=name)).code == "not_in_archive"

@@ -75,6 +75,7 @@ def test_a_large_object_is_a_checked_file_of_its_owner(tmp_path):
         ("UPDATE links SET at = '2001-01-01T00:00:00.000Z' WHERE seq = 3", "does not match its hash"),
         ("DELETE FROM records WHERE n = 2", "in a chain but missing"),
         ("DELETE FROM objects WHERE size = 4", "is missing"),
+        ("UPDATE records SET owner = 'ses_2' WHERE n = 1", "index entry"),
         ("UPDATE records SET id = 'r_0' WHERE n = 1", "index entry"),
     ],
 )

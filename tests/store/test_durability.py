@@ -1,6 +1,7 @@
 import random
 import re
 import resource
+import shutil
 import subprocess
 import threading
 from concurrent.futures import ThreadPoolExecutor
@@ -91,6 +92,13 @@ def test_a_write_that_fails_loses_nothing_and_the_server_recovers(bag, site):
     assert refused.split("\n")[1].startswith("error store_unavailable: ")
     assert "\nerror " not in results[1]
     assert_archived(bag, results)
+
+
+def test_no_result_is_sent_once_the_store_has_been_removed(bag):
+    with Wire(bag) as wire:
+        wire.call("evidence_read")
+        shutil.rmtree(bag.store)
+        assert "\nerror store_unavailable: " in wire.call("evidence_read")
 
 
 def test_a_store_that_cannot_be_made_fails_calls_but_not_the_server(bag):

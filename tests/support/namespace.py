@@ -1,6 +1,7 @@
 """Run a test where loopback is the only network, so that nothing it starts can reach outside."""
 
 import functools
+import inspect
 import os
 import shutil
 import subprocess
@@ -38,7 +39,11 @@ def loopback_only(test):
             if (skipped := ElementTree.parse(report).find(".//skipped")) is not None:
                 pytest.skip(skipped.get("message"))
 
-    return outside
+    @functools.wraps(test)
+    async def waiting(**_):  # async fixtures need their test to stay a coroutine
+        outside()
+
+    return waiting if inspect.iscoroutinefunction(test) else outside
 
 
 @functools.cache

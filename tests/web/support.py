@@ -1,10 +1,8 @@
-import functools
 import socket
 
 import pytest
 
 from citebag.model.errors import CitebagError
-from tests.support import namespace
 
 
 async def refusal(request, code):
@@ -40,14 +38,3 @@ def app(site, path, script, body=""):
 
 def shown(rendered):
     return rendered.dom.decode().partition("<main>")[2].partition("</main>")[0]
-
-
-def loopback_only(test):
-    """For an async test, whose async fixtures need it to stay a coroutine outside the namespace too."""
-    outside = namespace.loopback_only(test)
-
-    @functools.wraps(test)
-    async def waiting(**_):
-        outside()
-
-    return test if namespace.INSIDE else waiting

@@ -12,8 +12,9 @@ import anyio
 import psutil
 import pytest
 
+from tests.support.namespace import loopback_only
 from tests.support.waiting import wait_until
-from tests.web.support import app, loopback_only, refusal, shown
+from tests.web.support import app, refusal, shown
 
 pytestmark = pytest.mark.anyio
 

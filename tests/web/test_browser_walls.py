@@ -8,7 +8,8 @@ import anyio
 import pytest
 
 from citebag.web.rendering import chromium
-from tests.web.support import app, loopback_only, refusal, shown
+from tests.support.namespace import loopback_only
+from tests.web.support import app, refusal, shown
 
 pytestmark = pytest.mark.anyio
 

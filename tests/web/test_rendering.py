@@ -7,8 +7,9 @@ from citebag.config import Config, Web
 from citebag.model.errors import CitebagError
 from citebag.web.browser import Browser
 from citebag.web.rendering import relay
+from tests.support.namespace import loopback_only
 from tests.support.site import Site
-from tests.web.support import app, loopback_only, refusal, shown
+from tests.web.support import app, refusal, shown
 
 pytestmark = pytest.mark.anyio
 

@@ -15,7 +15,7 @@ UNLIMITED = 2**40
 
 _OWN_LINE = re.compile(
     r"(?:^|(?<=[\r\v\f\x1c-\x1e\x85\u2028\u2029]))((?:[^\S\n]|[\u200b-\u200f\u2060\ufeff]){0,40})"
-    r"(?=\[(?:citebag\s|more:|snippet\]|characters \d|(?:s|c|ses)_[0-9a-f]{4}))",
+    r"(?=\[(?:citebag\s|more:|snippet\]|characters \d|forgotten \d|(?:s|c|ses)_[0-9a-f]{4}))",
     re.MULTILINE | re.IGNORECASE,
 )
 
@@ -36,6 +36,16 @@ def receipt(call_id: str, time: str) -> str:
 
 def more_line(record_id: str, offset: int) -> str:
     return f"[more: evidence_read id={record_id} offset={offset}]"
+
+
+def gap_line(time: str) -> str:
+    return f"[forgotten {time[:10]}] A source was erased here."
+
+
+def split_more(result: str) -> tuple[str, str]:
+    """A result without its closing `[more:` line, and that line with the gap above it."""
+    head, gap, last = result.rpartition("\n\n")
+    return (head, gap + last) if last.startswith("[more: ") else (result, "")
 
 
 @dataclass(frozen=True)

@@ -29,6 +29,8 @@ class Trail:
     records: list[Record] = field(default_factory=list)
     refs: set[str] = field(default_factory=set)
     snapshots: list[str] = field(default_factory=list)
+    # Records that it only lists, by id. Forgetting follows these, but an export does not.
+    mentions: set[str] = field(default_factory=set)
 
     def keep(self, data: bytes | Blob) -> str:
         """Archive bytes with the call, and return their hash for `details` or a record to name."""

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Literal, Protocol
+from typing import Literal, Protocol, Self
 
 from citebag.model.outcome import Trail
 from citebag.model.records import Record
@@ -19,12 +19,30 @@ class Page:
     text: str
 
 
+def snapshot_urls(snapshot: Record) -> set[str]:
+    """Every address that led to this page."""
+    return {snapshot["url"], snapshot["final_url"], *(hop["url"] for hop in snapshot["redirects"])}
+
+
+@dataclass(frozen=True)
+class View:
+    """Which text is made from a body."""
+
+    format: Format = "main"
+    pages: str | None = None
+
+    @classmethod
+    def of(cls, snapshot: Record) -> Self:
+        return cls(snapshot["format"], snapshot.get("pages"))
+
+
 @dataclass(frozen=True)
 class PageRequest:
     url: str
-    format: Format = "main"
+    view: View = View()
+    render: bool | None = None  # None: in a browser only if the page needs it
     automatic: bool = False  # opened by a search, not asked for by name
-    continues: bool = False  # a later part is wanted, so the snapshot of the earlier part must answer
+    offset: int = 0  # if a later part is wanted, the snapshot of the earlier part must answer
     admit: Callable[[str], None] | None = None  # sees each hop's URL first, and raises to refuse it
 
 

@@ -6,6 +6,7 @@ from itertools import groupby
 from typing import NamedTuple
 
 from citebag.model.layout import Room, escape, one_line
+from citebag.model.records import Json
 from citebag.text.passages import HEADING_SEPARATOR, cut, sentence_starts, with_indent
 from citebag.text.ranking import Passage, Scan, best_match, rank_scans, scan
 
@@ -34,6 +35,11 @@ class Candidate(NamedTuple):
     shown: bool
     repeats: int | None  # the source that says the same
 
+    def record(self, subject: str, text: str) -> Json:
+        """As a call's details hold it, given the id of its snapshot or other record, and its text object."""
+        place = {"text": text, "start": self.start, "end": self.end, "score": self.score, "shown": self.shown}
+        return {"snapshot" if subject.startswith("s_") else "record": subject} | place
+
 
 @dataclass(frozen=True)
 class Excerpts:
@@ -42,7 +48,14 @@ class Excerpts:
     matched: bool  # False if the query matched nothing, and `text` has only openings
 
 
-def excerpt(query: str, sources: Sequence[Source], room: Room, *, engine_order: bool = False) -> Excerpts:
+def excerpt(
+    query: str,
+    sources: Sequence[Source],
+    room: Room,
+    *,
+    engine_order: bool = False,
+    matches_only: bool = False,
+) -> Excerpts:
     """Fill `room` with the best passages. The text is empty if no source has any, or no heading fits."""
     scans = [source.scanned or scan(query, source.text, engine_order=engine_order) for source in sources]
     ranked = rank_scans(scans, engine_order=engine_order)
@@ -51,7 +64,7 @@ def excerpt(query: str, sources: Sequence[Source], room: Room, *, engine_order: 
     floor = 0.0
     for passage in ranked:
         candidates.append(passage)
-        if selection.full or passage.repeats is not None:
+        if selection.full or passage.repeats is not None or (matches_only and not passage.score):
             continue
         if (
             engine_order

@@ -40,6 +40,9 @@ ALLOWED_HEADERS = frozenset(
         "user-agent",
         "vary",
         "x-amzn-waf-action",
+        "x-ratelimit-limit",
+        "x-ratelimit-remaining",
+        "x-ratelimit-reset",
         "x-robots-tag",
         "x-vercel-mitigated",
     }

@@ -50,6 +50,13 @@ def lookup_key(url: str) -> str:
     return mask_url(normalize(url).partition("#")[0])
 
 
+def loose_key(url: str) -> str:
+    """`lookup_key` without what seldom makes another page: scheme, `www.`, a last slash, campaign tags."""
+    address, _, query = lookup_key(url).partition("://")[2].partition("?")
+    kept = [pair for pair in query.split("&") if pair and not pair.startswith("utm_")]
+    return f"{address.removeprefix('www.').rstrip('/')}?{'&'.join(kept)}"
+
+
 def host_of(url: str) -> str:
     """The host in lower-case ASCII, without port, brackets or final dot."""
     return bare_host(URL(normalize(url)))

@@ -3,10 +3,14 @@
 import json
 import re
 from collections.abc import Iterable, Sequence
+from datetime import UTC, datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
 import click
+
+from citebag.model.clock import stamp
+from citebag.model.errors import CitebagError
 
 if TYPE_CHECKING:
     from citebag.config import Config
@@ -18,6 +22,24 @@ C = TypeVar("C", bound=click.Command)
 
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 
+
+class _Date(click.ParamType[str]):
+    """A date or time in ISO form, in UTC unless it says otherwise, as the text that records hold."""
+
+    name = "date"
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> str:
+        try:
+            moment = datetime.fromisoformat(value)
+            return stamp(moment if moment.tzinfo else moment.replace(tzinfo=UTC))
+        except (ValueError, OverflowError):
+            self.fail(f"{value} is not a date like 2027-01-31 or 2027-01-31T09:00Z.", param, ctx)
+
+
+DATE = _Date()
+since_option = click.option(
+    "--since", type=DATE, help="Of workspace:NAME, only the sessions from this date on."
+)
 json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON object a line.")
 workspace_option = click.option("--workspace", metavar="NAME", help="Use this workspace, not this folder's.")
 
@@ -74,11 +96,50 @@ def choose_workspace(name: str | None) -> "WorkspaceChoice":
     return WorkspaceChoice.of(name, Path.cwd())
 
 
-def find_session(archive: "Archive", wanted: str, workspace: str | None = None) -> "Session":
+def find_session(
+    archive: "Archive", wanted: str, workspace: str | None = None, *, elsewhere: bool = True
+) -> "Session":
     from citebag.store.sessions import resolve_session
+    from citebag.store.workspaces import find_workspace, workspace_names
+
+    here = find_workspace(archive, choose_workspace(workspace))
+    session = resolve_session(archive, wanted, here)
+    if wanted == "latest" and session.workspace != here:
+        if workspace or not elsewhere:
+            cause = f"the workspace {workspace or 'of this folder'} has no session"
+            raise CitebagError("not_found", cause, "`citebag log` lists the sessions and their workspaces.")
+        name = workspace_names(archive).get(session.workspace)
+        click.echo(printable(f"This folder has no session; latest is {session.id} of {name}."), err=True)
+    return session
+
+
+def find_sessions(
+    archive: "Archive", words: Iterable[str], workspace: str | None = None, since: str | None = None
+) -> list["Session"]:
+    """The sessions that ids, names, `latest` and `workspace:NAME` stand for; a workspace's oldest first."""
+    from citebag.store.sessions import list_sessions
     from citebag.store.workspaces import find_workspace
 
-    return resolve_session(archive, wanted, find_workspace(archive, choose_workspace(workspace)))
+    found: list[Session] = []
+    for word in words:
+        if not word.startswith("workspace:"):
+            found.append(find_session(archive, word, workspace))
+            continue
+        chosen = find_workspace(archive, choose_workspace(word.removeprefix("workspace:")))
+        sessions = list_sessions(archive, chosen) if chosen else []
+        if not (wanted := [each for each in sessions if not each.replays and each.last_at >= (since or "")]):
+            cause = f"{word} has no session{f' since {since[:10]}' if since else ''}"
+            raise CitebagError("not_found", cause, "`citebag log` lists the sessions and their workspaces.")
+        found += reversed(wanted)
+    return list({session.id: session for session in found}.values())
+
+
+def size_text(size: float) -> str:
+    for unit in ("bytes", "KB", "MB"):
+        if size < 1000:
+            return f"{size:.3g} {unit}"
+        size /= 1000
+    return f"{size:,.1f} GB"
 
 
 def printable(untrusted: str) -> str:

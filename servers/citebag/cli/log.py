@@ -9,10 +9,12 @@ from citebag.cli.common import (
     say,
     say_json,
     say_table,
+    size_text,
     store_path,
     workspace_option,
 )
 from citebag.model.clock import to_the_second
+from citebag.model.records import Record
 from citebag.store.archive import Archive
 from citebag.store.database import FILE_NAME
 from citebag.store.sessions import list_sessions
@@ -52,6 +54,8 @@ def _say_sessions(archive: Archive, workspace: str | None, as_json: bool) -> Non
         for each in sessions
     )
     say_table(("SESSION", "STARTED", "CALLS", "WORKSPACE", "CLIENT", "NAME"), rows)
+    size = sum(path.stat().st_size for path in archive.folder.rglob("*") if path.is_file())
+    say(f"\nThe archive takes {size_text(size)} on disk in {archive.folder}.")
 
 
 def say_calls(archive: Archive, session: str, as_json: bool) -> None:
@@ -60,7 +64,11 @@ def say_calls(archive: Archive, session: str, as_json: bool) -> None:
         say_json(call.fields for call in calls)
         return
     rows = (
-        (call.id, to_the_second(call["started_at"]), call.get("error", "ok"), call_summary(call, 120))
-        for call in calls
+        (call.id, to_the_second(call["started_at"]), _ending(call), call_summary(call, 120)) for call in calls
     )
     say_table(("CALL", "STARTED", "RESULT", "REQUEST"), rows)
+
+
+def _ending(call: Record) -> str:
+    marks = (call.get("error", "ok"), call.get("replay"), call.get("amended_at") and "amended")
+    return ", ".join(filter(None, marks))

@@ -15,9 +15,13 @@ _MODULES = {
     "serve": "serve",
     "search": "tools",
     "fetch": "tools",
+    "add": "tools",
     "log": "log",
+    "grep": "grep",
     "show": "show",
     "verify": "verify",
+    "forget": "forget",
+    "doctor": "doctor",
 }
 
 

@@ -7,13 +7,16 @@ from typing import Any
 import click
 
 from citebag.cli.common import choose_workspace, load_config, printable, store_path, workspace_option
-from citebag.host.catalog import GROUPS, tools_of
+from citebag.fetch import saved
+from citebag.fetch.tools import web_fetch
+from citebag.host.catalog import GROUPS
 from citebag.host.host import Host
 from citebag.host.options import Caller, Options
 from citebag.model.layout import MIN_BUDGET
 from citebag.model.outcome import Outcome
 from citebag.model.records import Json
-from citebag.toolkit.signature import Parameter
+from citebag.search.tools import web_search
+from citebag.toolkit.signature import Parameter, Tool
 from citebag.version import __version__
 
 session_option = click.option(
@@ -28,19 +31,19 @@ async def _no_progress(*_: object) -> None:
     pass
 
 
-async def _call(options: Options, name: str, arguments: Json) -> Outcome:
-    async with Host(options) as host:
+async def _call(options: Options, tool: Tool, arguments: Json) -> Outcome:
+    async with Host(options, {tool.name: tool}) as host:
         host.warm()
-        return await host.call(name, arguments, Caller("shell", __version__), _no_progress)
+        return await host.call(tool.name, arguments, Caller("shell", __version__), _no_progress)
 
 
 def run_tool(
-    name: str, arguments: Json, workspace: str | None, session: str | None, budget: int | None
+    tool: Tool, arguments: Json, workspace: str | None, session: str | None, budget: int | None
 ) -> None:
     options = Options(
         store_path(), load_config(), choose_workspace(workspace), tuple(GROUPS), session, budget
     )
-    result = asyncio.run(_call(options, name, arguments))
+    result = asyncio.run(_call(options, tool, arguments))
     stream = sys.stderr if result.is_error else sys.stdout
     print(printable(result.text) if stream.isatty() else result.text, file=stream)
     if result.is_error:
@@ -48,23 +51,27 @@ def run_tool(
 
 
 def _option(parameter: Parameter) -> click.Option:
-    flag = f"--{parameter.name.replace('_', '-')}"
+    name, about = parameter.name.replace("_", "-"), parameter.about.help
     if parameter.type is bool:
-        return click.Option([flag], is_flag=True, default=None, help=parameter.about.help)
+        return click.Option([f"--{name}/--no-{name}"], default=None, help=about)
     metavar = "|".join(parameter.choices) or ("N" if parameter.type in (int, float) else "TEXT")
-    return click.Option([flag], metavar=metavar, multiple=parameter.type is list, help=parameter.about.help)
+    many = parameter.type is list
+    return click.Option(
+        [f"--{name}"], metavar=metavar, multiple=many, required=parameter.required, help=about
+    )
 
 
-def tool_command(command: str, name: str, help: str) -> click.Command:
+def tool_command(command: str, tool: Tool, help: str) -> click.Command:
     """The first parameter is the command's argument, and the others are options."""
-    first, *others = tools_of(GROUPS)[name].parameters.values()
+    first, *others = tool.parameters.values()
 
     def run(workspace: str | None, session: str | None, budget: int | None, **given: Any) -> None:
+        given[first.name] = " ".join(given[first.name])
+        sent = {name: value for name, value in given.items() if value not in (None, ())}
         arguments = {
-            key: ",".join(value) if isinstance(value, tuple) else value for key, value in given.items()
+            name: ",".join(value) if isinstance(value, tuple) else value for name, value in sent.items()
         }
-        arguments[first.name] = " ".join(given[first.name])
-        run_tool(name, {key: value for key, value in arguments.items() if value}, workspace, session, budget)
+        run_tool(tool, arguments, workspace, session, budget)
 
     parameters = [click.Argument([first.name], nargs=-1, required=True, metavar=first.name.upper())]
     built = click.Command(command, callback=run, params=[*parameters, *map(_option, others)], help=help)
@@ -73,7 +80,7 @@ def tool_command(command: str, name: str, help: str) -> click.Command:
 
 search = tool_command(
     "search",
-    "web_search",
+    web_search,
     """Search the web, open the top hits and print their best passages.
 
     \b
@@ -82,10 +89,19 @@ search = tool_command(
 )
 fetch = tool_command(
     "fetch",
-    "web_fetch",
+    web_fetch,
     """Read a URL as Markdown, and archive it.
 
     \b
     citebag fetch https://sqlite.org/wal.html --query "checkpoint starvation"
+    """,
+)
+add = tool_command(
+    "add",
+    saved.add,
+    """Archive a page that you saved from behind a paywall or a sign-in.
+
+    \b
+    citebag add ~/Downloads/report.html --url https://example.org/report
     """,
 )

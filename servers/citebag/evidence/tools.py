@@ -1,16 +1,18 @@
+from dataclasses import replace
 from typing import Annotated
 
 from citebag.evidence.listings import recent_sessions, session_calls
+from citebag.evidence.searching import search_evidence
 from citebag.model.clock import to_the_second
 from citebag.model.errors import CitebagError
-from citebag.model.layout import one_line
+from citebag.model.layout import one_line, split_more
 from citebag.model.outcome import Outcome
 from citebag.model.records import Record
-from citebag.model.sources import Format
+from citebag.model.sources import Format, View
 from citebag.toolkit.calls import call_summary
 from citebag.toolkit.context import Context
 from citebag.toolkit.reading import read_page, read_text
-from citebag.toolkit.signature import Arg, MaxChars, Offset, tool
+from citebag.toolkit.signature import Arg, MaxChars, Offset, PageChoice, tool
 
 
 @tool("Read evidence", read_only=True, open_world=False, repeatable=True)
@@ -21,13 +23,15 @@ async def evidence_read(
     offset: Offset = 0,
     max_chars: MaxChars = None,
     format: Format | None = None,
+    pages: PageChoice = None,
 ) -> Outcome:
     """Read an archived snapshot, call or session, or continue from a [more:] line. Never uses the network."""
     if id is None:
-        return Outcome(recent_sessions(context.library))
+        return Outcome(recent_sessions(context.library, context.trail))
     record = context.library.record(id.strip("[] \n").lower())
     if record.kind == "snapshot":
-        page = await context.renderer.as_format(record, format, context.trail)
+        view = View(format or record["format"], pages or record.get("pages"))
+        page = await context.renderer.viewed(record, view, context.trail)
         return await read_page(context, page, offset, query)
     title, digest, text = _text_of(context, record)
 
@@ -35,7 +39,11 @@ async def evidence_read(
         title_line = f"[{record.id}] {one_line(title, context.room.label_chars)}"
         return f"{title_line}\nstarted {to_the_second(record['started_at'])} · {part}"
 
-    return Outcome(await read_text(context, record.id, heading, text, digest, offset, query))
+    # A result that was paged for a budget goes on where its own [more:] line led.
+    text, onward = split_more(text) if record.get("whole") else (text, "")
+    context = replace(context, room=context.room.after(onward))
+    part = await read_text(context, record.id, heading, text, digest, offset, query)
+    return Outcome(part.text + onward * (part.window.stop == len(text)))
 
 
 def _text_of(context: Context, record: Record) -> tuple[str, str, str]:
@@ -45,10 +53,20 @@ def _text_of(context: Context, record: Record) -> tuple[str, str, str]:
         digest = record.get("whole") or record["result"]
         return call_summary(record), digest, context.library.text(digest)
     if record.kind == "session":
-        text = session_calls(context.library, record.id)
+        text = session_calls(context.library, record.id, context.trail)
         return f"Session {record.get('name', '')}", context.trail.keep(text.encode()), text
     raise CitebagError("not_found", f"{record.id} is not a snapshot, call or session", "Check the id.")
 
 
+@tool("Search evidence", read_only=True, open_world=False, repeatable=True)
+async def evidence_search(
+    context: Context,
+    query: Annotated[str, Arg(minimum=1, maximum=2_000)],
+    max_results: Annotated[int, Arg("Pages; 5", 1, 20)] = 5,
+) -> Outcome:
+    """Search all pages already read in this workspace, in any session. Never uses the network."""
+    return Outcome(await search_evidence(context, query, max_results))
+
+
 EVERYWHERE = (evidence_read,)  # every server offers it, since every [more:] line names it
-TOOLS = ()
+TOOLS = (evidence_search,)

@@ -1,10 +1,16 @@
+"""The fetch server's tool."""
+
 from typing import Annotated
 
+from citebag.model.layout import one_line
 from citebag.model.outcome import Outcome
-from citebag.model.sources import Format, PageRequest
+from citebag.model.sources import Format, Page, PageRequest, View
+from citebag.text.fragments import locate
 from citebag.toolkit.context import Context
 from citebag.toolkit.reading import read_page
-from citebag.toolkit.signature import Arg, MaxChars, Offset, tool
+from citebag.toolkit.signature import Arg, MaxChars, Offset, PageChoice, tool
+from citebag.web.redact import mask_url
+from citebag.web.urls import normalize
 
 
 # Not read-only: a URL can carry data out.
@@ -16,11 +22,30 @@ async def web_fetch(
     offset: Offset = 0,
     max_chars: MaxChars = None,
     format: Annotated[Format, Arg("main content (default), full page, or raw source")] = "main",
+    pages: PageChoice = None,
+    render: Annotated[bool | None, Arg("Run its JavaScript; automatic if absent")] = None,
 ) -> Outcome:
-    """Read a URL as Markdown and archive it. For a long document give query, or follow the [more:] line."""
-    await context.progress(0, 1, "fetching")
-    page = await context.pages.open(PageRequest(url, format, continues=offset > 0), context.trail)
-    return await read_page(context, page, offset, query)
+    """Read a web page, PDF, Office file or image as Markdown, and archive it.
+    For a long one give query, or follow the [more:] line."""
+    await context.progress(0, 1, "Fetching")
+    request = PageRequest(url, View(format, pages), render, offset=offset)
+    page = await context.pages.open(request, context.trail)
+    fragment = mask_url(normalize(url)).partition("#")[2]
+    if not fragment or offset or query:
+        return await read_page(context, page, offset, query)
+    start = await _section(context, page, fragment)
+    notes = [f"no section #{one_line(fragment, 40)}"] if start is None else []
+    return await read_page(context, page, start or 0, None, *notes)
+
+
+async def _section(context: Context, page: Page, fragment: str) -> int | None:
+    snapshot = page.snapshot
+    dom = snapshot.get("dom")
+    content_type = "text/html; charset=utf-8" if dom else snapshot["headers"].get("content-type")
+    body = context.object(dom or snapshot["body"])
+    async with context.renderer.deadline(snapshot.id):
+        start = await context.workers.run(locate, fragment, page.text, body, content_type)
+    return start if start is None or start < len(page.text) else None
 
 
 TOOLS = (web_fetch,)

@@ -11,22 +11,22 @@ from typing import Self
 from citebag.host.catalog import tools_of
 from citebag.host.options import Caller, Options
 from citebag.host.recorder import Call, Recorder
+from citebag.host.replaying import LIVE_NOTE, Replaying, mark, went_live
 from citebag.host.services import Services
 from citebag.host.sessions import Seat
 from citebag.model.errors import CitebagError
 from citebag.model.layout import Room, more_line, one_line
-from citebag.model.outcome import Image, Outcome
-from citebag.model.records import Json, Record, canonical, present, representable
-from citebag.replay.source import Source
+from citebag.model.outcome import Outcome
+from citebag.model.records import representable
 from citebag.toolkit.context import Progress
 from citebag.toolkit.signature import Tool
 from citebag.web.redact import Redactor
 
 
 class Host:
-    def __init__(self, options: Options) -> None:
+    def __init__(self, options: Options, tools: Mapping[str, Tool] | None = None) -> None:
         self.options = options
-        self.tools = tools_of(options.groups)
+        self.tools = tools or tools_of(options.groups)
         self._redactor = Redactor(options.config.secrets)
         self._recorder = Recorder(options, self._redactor)
         self._services = Services(options)
@@ -56,6 +56,8 @@ class Host:
                 await self._record_quietly(call, seat, self._failure(call, cancelled))
                 raise
             await self._recorder.commit(call, seat, result)
+            if call.trail.snapshots:
+                self._services.indexer.note_call(seat.place.workspace)
         except CitebagError as error:
             unrecorded = CitebagError(error.code, f"{error.cause}, so nothing was recorded", error.remedy)
             return self._failure(call, unrecorded)
@@ -71,25 +73,33 @@ class Host:
     async def _answer(
         self, call: Call, sent: Mapping[str, object], seat: Seat, progress: Progress
     ) -> Outcome:
+        budget, context = self.options.budget, None
         try:
             tool = self._tool(call.tool)
             arguments = tool.bind(sent)
-            if self._source:
-                self._source.replayed_in(seat.place.owner)
-                if tool.repeatable and (recorded := self._source.repeat(self._key(tool, arguments))):
-                    return self._repeat(call, recorded)
-            room = Room.for_result(arguments.get("max_chars"), self.options.budget)
+            if self._replaying and (again := self._replaying.repeat(call, seat.place.owner, tool, arguments)):
+                return self._paged(call, again, Room.for_result(len(again.text), budget))
+            room = Room.for_result(arguments.get("max_chars"), budget)
             context = self._services.context(
-                self._recorder.archive, seat, self._source, call.trail, room, progress
+                self._recorder.archive,
+                seat,
+                self._replaying.source if self._replaying else None,
+                call.trail,
+                room.after(LIVE_NOTE * self.options.then_live),
+                progress,
             )
             outcome = await tool.function(context, **arguments)
+            text = f"{call.receipt}\n{LIVE_NOTE * went_live(context)}{outcome.text}"
+            return self._paged(call, replace(outcome, text=text), room)
         except CitebagError as error:
             return self._failure(call, error)
         except Exception as error:
             call.trail.details["traceback"] = traceback.format_exc()
             cause = f"citebag failed with {one_line(repr(error))}"
             return self._failure(call, CitebagError("internal", cause, "This is a bug; please report it."))
-        return self._paged(call, replace(outcome, text=f"{call.receipt}\n{outcome.text}"), room)
+        finally:
+            if self.options.replay:
+                mark(call, self.tools.get(call.tool), context)
 
     def _tool(self, name: str) -> Tool:
         if name not in self.tools:
@@ -116,28 +126,6 @@ class Host:
         return replace(result, text=f"{result.text[:end]}\n\n{more_line(call.id, end)}")
 
     @cached_property
-    def _source(self) -> Source | None:
+    def _replaying(self) -> Replaying | None:
         replay = self.options.replay
-        return Source(self._recorder.archive, replay, self._recorded_key) if replay else None
-
-    def _key(self, tool: Tool, arguments: Json) -> bytes:
-        # Masked as the record is, so that a URL with a secret in it still finds its call.
-        return canonical(self._redactor.json({"tool": tool.name, "arguments": arguments})[0])
-
-    def _recorded_key(self, call: Record) -> bytes | None:
-        try:
-            tool = self._tool(call["tool"])
-            return self._key(tool, tool.bind(call["arguments"]))
-        except CitebagError:
-            return None
-
-    def _repeat(self, call: Call, recorded: Record) -> Outcome:
-        archive = self._recorder.archive
-        images = tuple(
-            Image(archive.objects.read(i["object"]), i["mime"]) for i in recorded.get("images", ())
-        )
-        result = Outcome(archive.objects.text(recorded["result"]), images, recorded["is_error"])
-        call.trail.cite(recorded)
-        call.trail.snapshots += recorded["snapshots"]
-        call.marks |= present(replays=recorded.id, error=recorded.get("error"))
-        return self._paged(call, result, Room.for_result(len(result.text), self.options.budget))
+        return Replaying(self._recorder.archive, replay, self.tools, self._redactor) if replay else None

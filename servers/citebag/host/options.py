@@ -16,6 +16,7 @@ class Options:
     session: str | None = None
     budget: int | None = None
     replay: tuple[str, ...] = ()  # session ids
+    then_live: bool = False
 
 
 @dataclass(frozen=True)

@@ -85,6 +85,7 @@ class Recorder:
         fields |= present(
             images=[{"object": trail.keep(image.data), "mime": image.mime} for image in sent.images],
             redacted=[*call.marks.get("redacted", ()), *redacted],
+            mentions=sorted(trail.mentions),
             model=call.caller.model,
             thread=call.caller.thread,
             client_call=call.caller.call,

@@ -6,18 +6,20 @@ from typing import TYPE_CHECKING
 from citebag.capture.library import Library
 from citebag.capture.live import LivePages
 from citebag.capture.rendering import Renderer
+from citebag.host.indexer import Indexer
 from citebag.host.options import Options
 from citebag.host.sessions import Seat
 from citebag.model.layout import Room
 from citebag.model.outcome import Trail
 from citebag.model.sources import Finder, Pages
-from citebag.replay.frozen import FrozenWeb
+from citebag.replay.frozen import COVERAGE_BEFORE_LIVE, FrozenWeb, ThenLive
 from citebag.replay.source import Source
 from citebag.store.archive import Archive
 from citebag.text.workers import Workers
 from citebag.toolkit.context import Context, Progress
 
 if TYPE_CHECKING:
+    from citebag.web.browser import Browser
     from citebag.web.http import Http
 
 
@@ -25,13 +27,20 @@ class Services:
     def __init__(self, options: Options) -> None:
         self._options = options
         self._workers = Workers()
+        self.indexer = Indexer(options.store, self._workers)
 
     @cached_property
     def _http(self) -> "Http":
-        """Never made in a replay, which therefore cannot open a connection."""
+        """Never made in a frozen replay, which therefore cannot open a connection."""
         from citebag.web.http import Http
 
         return Http(self._options.config, self._options.store / "state")
+
+    @cached_property
+    def _browser(self) -> "Browser":
+        from citebag.web.browser import Browser
+
+        return Browser(self._options.config, self._http)
 
     @cached_property
     def _live_finder(self) -> Finder:
@@ -52,18 +61,22 @@ class Services:
         progress: Progress,
     ) -> Context:
         config = self._options.config
-        scope = (archive, seat.place.owner, seat.place.workspace)
-        library = Library(*scope, source.sessions, source.shows) if source else Library(*scope)
+        library = Library(archive, seat.place.owner, seat.place.workspace, source)
         renderer = Renderer(library, self._workers, config.limits.fetch_s)
         pages: Pages
         finder: Finder
-        if source:
+        if source and not self._options.then_live:
             pages = finder = FrozenWeb(source, renderer)
         else:
-            pages, finder = LivePages(config, self._http, renderer), self._live_finder
+            pages, finder = LivePages(config, self._http, self._browser, renderer), self._live_finder
+            if source:
+                pages = finder = ThenLive(FrozenWeb(source, renderer, COVERAGE_BEFORE_LIVE), pages, finder)
         return Context(config, pages, finder, library, renderer, self._workers, trail, room, progress)
 
     async def aclose(self) -> None:
+        self.indexer.stop()
         await self._workers.aclose()
+        if "_browser" in vars(self):
+            await self._browser.aclose()
         if "_http" in vars(self):
             await self._http.aclose()

@@ -4,7 +4,9 @@ The SDK's own streams take three thread hops a call, and its reader cannot be in
 """
 
 import asyncio
+import json
 import os
+import re
 import signal
 import sys
 import threading
@@ -17,6 +19,9 @@ from mcp.server.stdio import stdio_server
 from citebag.host.host import Host
 from citebag.host.options import Options
 from citebag.host.protocol import mcp_server
+from citebag.model.records import representable
+
+_SURROGATE = re.compile(r"\\u[dD][89a-fA-F]")
 
 
 class _Wire(anyio.AsyncFile[str]):
@@ -46,7 +51,11 @@ class _Wire(anyio.AsyncFile[str]):
         self._deliver(b"")
 
     async def readline(self) -> str:
-        return (await self._lines.get()).decode(errors="replace")
+        line = (await self._lines.get()).decode(errors="replace")
+        if _SURROGATE.search(line):  # the SDK refuses a lone one before the call could be recorded
+            with suppress(ValueError, RecursionError):
+                return json.dumps(representable(json.loads(line)), ensure_ascii=False)
+        return line
 
     async def write(self, b: str) -> int:
         try:

@@ -25,3 +25,10 @@ class Context:
     trail: Trail
     room: Room  # from the call's max_chars and the server's budget
     progress: Progress
+
+    def object(self, digest: str) -> bytes:
+        """An object of this call, which is not in the archive yet, or an archived one."""
+        for blob in self.trail.blobs:
+            if blob.hash == digest:
+                return blob.data
+        return self.library.archive.objects.read(digest)

@@ -1,10 +1,11 @@
 """Shows part of a long text: a window at an offset, or the best passages for a query."""
 
 from collections.abc import Callable
+from dataclasses import dataclass
 
 from citebag.model.errors import CitebagError
-from citebag.model.layout import Room, escape, more_line, source_heading
-from citebag.model.outcome import Outcome
+from citebag.model.layout import Room, escape, more_line, one_line, source_heading
+from citebag.model.outcome import Image, Outcome
 from citebag.model.sources import Page
 from citebag.text.excerpts import Source, excerpt
 from citebag.toolkit.context import Context
@@ -14,7 +15,13 @@ Heading = Callable[[str], str]  # a source's two lines, given the fact that says
 _UNSHOWN_RECORDED = 200  # a book has thousands of candidates, and the ranker can list them again
 
 
-def window(record_id: str, heading: Heading, text: str, offset: int, room: Room) -> str:
+@dataclass(frozen=True)
+class Part:
+    text: str
+    window: range = range(0)  # empty for passages
+
+
+def window(record_id: str, heading: Heading, text: str, offset: int, room: Room) -> Part:
     size = len(text)
     if offset and offset >= size:
         cause = f"offset {offset} is past the end of {record_id}, which has {size} characters"
@@ -22,45 +29,48 @@ def window(record_id: str, heading: Heading, text: str, offset: int, room: Room)
     room = room.after(f"{heading(f'characters {offset}-{size} of {size}')}\n\n")
     more = "\n\n" + more_line(record_id, size)
     end = size if room.fit(text, offset) == size else room.after(more).fit(text, offset)
-    parts = [heading(f"characters {offset}-{end} of {size}"), escape(text[offset:end])]
-    return "\n\n".join(parts + [more_line(record_id, end)] * (end < size))
-
-
-async def best_passages(
-    context: Context, record_id: str, heading: Heading, text: str, digest: str, query: str
-) -> str:
-    closing = "\n\n" + more_line(record_id, 0)
-    source = Source(heading(f"best passages of {len(text)} characters"), text)
-    found = await context.workers.run(excerpt, query, [source], context.room.after(closing))
-    if not found.matched:
-        return window(
-            record_id, lambda part: heading(f"{part} · nothing matches the query"), text, 0, context.room
-        )
-    subject = {"snapshot" if record_id.startswith("s_") else "record": record_id, "text": digest}
-    context.trail.details["candidates"] = len(found.passages)
-    context.trail.details["passages"] = [
-        subject | {"start": each.start, "end": each.end, "score": each.score, "shown": each.shown}
-        for place, each in enumerate(found.passages)
-        if each.shown or place < _UNSHOWN_RECORDED
-    ]
-    return found.text + closing
+    blocks = [heading(f"characters {offset}-{end} of {size}"), escape(text[offset:end])]
+    return Part("\n\n".join(blocks + [more_line(record_id, end)] * (end < size)), range(offset, end))
 
 
 async def read_text(
     context: Context, record_id: str, heading: Heading, text: str, digest: str, offset: int, query: str | None
-) -> str:
+) -> Part:
     """An offset wins over a query, since it is what a `[more:` line or a passage's marker offers."""
-    if query and text and not offset:
-        return await best_passages(context, record_id, heading, text, digest, query)
-    return window(record_id, heading, text, offset, context.room)
+    if offset or not query or not text:
+        return window(record_id, heading, text, offset, context.room)
+    closing = "\n\n" + more_line(record_id, 0)
+    source = Source(heading(f"best passages of {len(text)} characters"), text)
+    found = await context.workers.run(excerpt, query, [source], context.room.after(closing))
+    if not (found.matched and found.text):
+        note = "no room for passages" if found.matched else "nothing matches the query"
+        return window(record_id, lambda part: heading(f"{part} · {note}"), text, 0, context.room)
+    context.trail.details["candidates"] = len(found.passages)
+    context.trail.details["passages"] = [
+        each.record(record_id, digest)
+        for place, each in enumerate(found.passages)
+        if each.shown or place < _UNSHOWN_RECORDED
+    ]
+    return Part(found.text + closing)
 
 
-async def read_page(context: Context, page: Page, offset: int, query: str | None) -> Outcome:
-    snapshot = page.snapshot
-    cut, origin = snapshot.get("cut"), context.library.origin(snapshot)
-    facts = [fact for fact in (cut and f"incomplete: {cut}", origin and f"from {origin}") if fact]
+async def read_page(context: Context, page: Page, offset: int, query: str | None, *notes: str) -> Outcome:
+    snapshot, roomy = page.snapshot, context.room.label_chars >= 200
+    labelled = {
+        "incomplete:": snapshot.get("cut"),
+        "supplied by": context.library.origin(snapshot),
+        "pages": snapshot.get("pages"),
+        "published": roomy and snapshot.get("date"),
+        "by": roomy and snapshot.get("author"),
+    }
+    facts = [one_line(f"{label} {value}", 100) for label, value in labelled.items() if value]
 
     def heading(part: str) -> str:
-        return source_heading(snapshot, context.room, *facts, part)
+        return source_heading(snapshot, context.room, part, *facts, *notes)
 
-    return Outcome(await read_text(context, snapshot.id, heading, page.text, snapshot["text"], offset, query))
+    part = await read_text(context, snapshot.id, heading, page.text, snapshot["text"], offset, query)
+    if part.window:
+        shown = {"start": part.window.start, "end": part.window.stop, "score": None, "shown": True}
+        context.trail.details["passages"] = [{"snapshot": snapshot.id, "text": snapshot["text"]} | shown]
+    pictures = [picture for picture in snapshot.get("pictures", ()) if picture["offset"] in part.window]
+    return Outcome(part.text, tuple(Image(context.object(each["object"]), each["mime"]) for each in pictures))

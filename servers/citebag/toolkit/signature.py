@@ -35,6 +35,7 @@ class Arg:
 # The host turns this one into `Context.room`.
 MaxChars = Annotated[int | None, Arg("Most text to return; about 9000 if absent", 1, MAX_CHARS)]
 Offset = Annotated[int, Arg("Character to start at", minimum=0)]
+PageChoice = Annotated[str | None, Arg("PDF pages, as in 1-3,7", maximum=200)]
 
 
 @dataclass(frozen=True)
@@ -108,7 +109,7 @@ class Parameter:
             return f"one of {', '.join(self.choices)}"
         bounds = {"at least": self.about.minimum, "at most": self.about.maximum}
         stated = " and ".join(f"{word} {bound}" for word, bound in bounds.items() if bound is not None)
-        unit = {str: " characters", list: " items"}.get(self.type, "")
+        unit = " characters" if self.type is str else " items" if self.type is list else ""
         return _NOUNS.get(self.type, "a list of strings") + (f" of {stated}{unit}" if stated else "")
 
 
@@ -152,6 +153,10 @@ class Tool:
         properties = {name: parameter.schema for name, parameter in self.parameters.items()}
         required = [name for name, parameter in self.parameters.items() if parameter.required]
         return {"type": "object", "properties": properties} | ({"required": required} if required else {})
+
+    def repeats(self, arguments: Json) -> bool:
+        """A call that names no subject lists what is there now, which an old result does not."""
+        return self.repeatable and next(iter(arguments.values())) is not None
 
     def bind(self, sent: Mapping[str, object]) -> Json:
         """Checked arguments with the defaults filled in."""

@@ -1,13 +1,38 @@
 """The archive as one session sees it."""
 
-from collections.abc import Callable
+from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Protocol
 
+from citebag.capture.indexing import catch_up
 from citebag.model.errors import CitebagError
 from citebag.model.records import Record
-from citebag.model.sources import Page
+from citebag.model.sources import Page, PageRequest, View
 from citebag.store.archive import Archive, Entry
 from citebag.store.sessions import Session, get_session, list_sessions
+from citebag.text.workers import Workers
+
+_RECALLED = 50  # calls
+
+
+@dataclass(frozen=True)
+class Reach:
+    """The pages that a search of the evidence covers."""
+
+    workspaces: tuple[str, ...]
+    texts: dict[str, str] | None = None  # if only some: each one's text object and snapshot id
+
+
+class Frame(Protocol):
+    """The narrower view that a replay has."""
+
+    @property
+    def sessions(self) -> tuple[str, ...]: ...
+
+    @property
+    def reach(self) -> Reach: ...
+
+    def shows(self, entry: Entry) -> bool: ...
 
 
 @dataclass(frozen=True)
@@ -17,8 +42,19 @@ class Library:
     archive: Archive
     session: str
     workspace: str
-    sources: tuple[str, ...] = ()  # the sessions that are being replayed
-    visible: Callable[[Entry], bool] = lambda _: True
+    frame: Frame | None = None
+
+    def visible(self, entry: Entry) -> bool:
+        return self.frame is None or self.frame.shows(entry)
+
+    @property
+    def reach(self) -> Reach:
+        return self.frame.reach if self.frame else Reach((self.workspace,))
+
+    async def index_ready(self, workers: Workers) -> None:
+        for workspace in self.reach.workspaces:
+            while not await workers.run(catch_up, self.archive.folder, workspace):
+                pass
 
     def record(self, record_id: str) -> Record:
         if (entry := self.archive.entry(record_id)) and not self.visible(entry):
@@ -38,13 +74,26 @@ class Library:
         return record.get("origin") or (entry.origin if entry else None)
 
     def calls(self, session: str) -> list[Record]:
-        return list(self.archive.records(session, "call"))
+        return self.archive.undamaged(filter(self.visible, self.archive.entries(session, "call")))
+
+    def meant(self, snapshots: Sequence[Record], request: PageRequest) -> Record | None:
+        """Which of one URL's snapshots, newest first, a request is about: the one that offered its offset."""
+        fitting = [snapshot for snapshot in snapshots if View.of(snapshot) == request.view] or snapshots
+        if request.offset and len({snapshot["text"] for snapshot in fitting}) > 1:
+            by_id = {snapshot.id: snapshot for snapshot in fitting}
+            for call in self.archive.undamaged(self.archive.entries(self.session, "call")[:-_RECALLED:-1]):
+                told = self.archive.record(call["replays"]) if call.get("replays") else call
+                for passage in told["details"].get("passages", ()):
+                    offered = passage["shown"] and request.offset in (passage["start"], passage["end"])
+                    if offered and passage.get("snapshot") in by_id:
+                        return by_id[passage["snapshot"]]
+        return next(iter(fitting), None)
 
     def recent_sessions(self, limit: int) -> list[Session]:
-        if self.sources:
-            return [found for each in self.sources if (found := get_session(self.archive, each))]
+        if self.frame:
+            return [found for each in self.frame.sessions if (found := get_session(self.archive, each))]
         return [each for each in list_sessions(self.archive, self.workspace, limit) if each.calls]
 
-    def snapshots_of(self, url: str) -> list[Entry]:
-        """What this workspace retrieved from `url`, newest first. Foreign records are never among them."""
-        return list(filter(self.visible, self.archive.own_snapshots(url, self.workspace)))
+    def snapshots_of(self, url: str, limit: int, origin: str | None = None) -> list[Entry]:
+        """What this workspace has of `url`, newest first. Foreign records come only if asked for."""
+        return list(filter(self.visible, self.archive.snapshots_of(url, self.workspace, origin, limit)))

@@ -1,65 +1,114 @@
 """The live side of the seam: pages from the web."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
-from citebag.capture.rendering import Renderer
+from citebag.capture.rendering import Renderer, Retrieval, snapshot_of
+from citebag.capture.retrieving import Retriever
 from citebag.config import Config
-from citebag.model.clock import now, seconds_since
+from citebag.model.clock import seconds_since
 from citebag.model.errors import CitebagError
 from citebag.model.outcome import Trail
 from citebag.model.records import Blob, Record, present
 from citebag.model.sources import Page, PageRequest
 from citebag.store.sessions import IDLE_SECONDS
+from citebag.text.document import Document
 from citebag.web.redact import MASK
 from citebag.web.urls import lookup_key, normalize
 
 if TYPE_CHECKING:
+    from citebag.web.browser import Browser
     from citebag.web.http import Http
+    from citebag.web.response import Response
+
+SUPPLIED = "the user"  # the origin of a page that was saved by hand
+
+_WALLS = {"challenge": "a bot challenge", "login": "a sign-in page"}
+_SAVE_IT = "Try another source. The user can save it in a browser and run `citebag add FILE --url URL`."
 
 
 @dataclass(frozen=True)
 class LivePages:
     config: Config
     http: "Http"
+    browser: "Browser"
     renderer: Renderer
 
     async def open(self, request: PageRequest, trail: Trail) -> Page:
         url = normalize(request.url)
-        if request.continues and (begun := self._begun(lookup_key(url), request)):
-            return await self.renderer.as_format(begun, request.format, trail)
-        async with self.renderer.deadline(lookup_key(url)):
-            return await self._retrieve(url, request, trail)
+        key = lookup_key(url)
+        if request.offset and (begun := self._begun(key, request)):
+            return await self.renderer.viewed(begun, request.view, trail)
+        try:
+            async with self.renderer.deadline(key):
+                return await self._capture(url, request, trail)
+        except CitebagError as error:
+            for entry in self.renderer.library.snapshots_of(key, limit=1, origin=SUPPLIED):
+                remedy = f"The user saved a copy of it: evidence_read id={entry.id}"
+                raise CitebagError(error.code, error.cause, remedy) from error
+            raise
 
     def _begun(self, key: str, request: PageRequest) -> Record | None:
         """The snapshot that an offset counts in: this session's, else a recent one of the workspace."""
         library = self.renderer.library
-        entries = library.snapshots_of(key)
+        entries = library.snapshots_of(key, limit=20)
         own = [entry for entry in entries if entry.owner == library.session]
         recent = [entry for entry in entries if seconds_since(entry.at) < IDLE_SECONDS]
         # URLs that differ only in a masked secret share a key, and may be different pages.
         snapshots = [library.archive.read(entry) for entry in (own if own or MASK in key else recent)]
-        return min(snapshots, key=lambda snapshot: snapshot["format"] != request.format, default=None)
+        return library.meant(snapshots, request)
 
-    async def _retrieve(self, url: str, request: PageRequest, trail: Trail) -> Page:
-        policy = self.config.web.robots
-        robots = policy == "always" or (policy == "search" and request.automatic)
-        response = await self.http.get(url, robots=robots, admit=request.admit)
-        retrieval = {
-            "url": lookup_key(url),
-            "final_url": lookup_key(response.url),
-            "redirects": response.redirects,
-            "fetched_at": now(),
-            "status": response.status,
-            "headers": response.headers,
-        } | present(connection=response.connection, cut=response.cut)
-        body = Blob(response.body)
+    async def _capture(self, url: str, request: PageRequest, trail: Trail) -> Page:
+        retriever = Retriever(self.config, self.http, self.renderer.library, trail)
+        response, retrieval = await retriever.retrieve(url, request)
         try:
             if failure := response.failure():
                 raise failure
-            return await self.renderer.snapshot(retrieval, body, request.format, trail)
-        except CitebagError as error:
+            document = await self.renderer.convert(retrieval, request.view)
+            if self._needs_browser(request, response, document):
+                retrieval = await self._in_browser(retrieval, response, request.admit)
+                document = await self.renderer.convert(retrieval, request.view)
+            self._refuse_non_content(document, retrieval)
+        except BaseException as error:
             # No snapshot, since it is not the page; but what the site sent is evidence too.
-            refused = retrieval | {"body": trail.keep(body), "error": error.code}
-            trail.details.setdefault("responses", []).append(refused)
+            code = error.code if isinstance(error, CitebagError) else "cancelled"
+            trail.details.setdefault("responses", []).append(
+                retrieval.facts | retrieval.kept(trail) | {"error": code}
+            )
             raise
+        return snapshot_of(retrieval, request.view, document, trail)
+
+    def _needs_browser(self, request: PageRequest, response: "Response", document: Document) -> bool:
+        if request.render is None:
+            # A search does not run the scripts of pages that nobody asked for.
+            return document.obstacle == "script" and not request.automatic and not self.browser.missing()
+        is_html = document.obstacle == "script" or "html" in response.headers.get("content-type", "html")
+        return request.render and is_html
+
+    async def _in_browser(
+        self, retrieval: Retrieval, response: "Response", admit: Callable[[str], None] | None
+    ) -> Retrieval:
+        if missing := self.browser.missing():
+            raise missing
+        rendered = await self.browser.render(response, admit=admit)
+        seen = {
+            "final_url": lookup_key(rendered.url),
+            "browser": {"name": rendered.browser, "requests": rendered.requests},
+        }
+        return Retrieval(
+            retrieval.facts | seen | present(cut=rendered.cut), retrieval.body, Blob(rendered.dom)
+        )
+
+    def _refuse_non_content(self, document: Document, retrieval: Retrieval) -> None:
+        url = retrieval.facts["final_url"]
+        if document.obstacle in _WALLS:
+            raise CitebagError("blocked", f"{url} answered with {_WALLS[document.obstacle]}", _SAVE_IT)
+        if document.obstacle == "script" and not retrieval.dom:
+            missing = self.browser.missing()
+            remedy = missing.remedy if missing else "Fetch it with render=true."
+            cause = f"{url} has no readable text and seems to need JavaScript"
+            raise CitebagError("unsupported_content_type", cause, remedy)
+        if document.obstacle or not document.text.strip():
+            cause = f"{url} has no readable text{', even in a browser' if retrieval.dom else ''}"
+            raise CitebagError("unsupported_content_type", cause, 'Try format="raw" or another source.')

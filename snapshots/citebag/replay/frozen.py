@@ -2,48 +2,104 @@
 
 import difflib
 from dataclasses import dataclass
+from pathlib import Path
 
+from citebag.capture.indexing import find_pages
+from citebag.capture.library import Reach
 from citebag.capture.rendering import Renderer
 from citebag.model.errors import CitebagError
 from citebag.model.layout import one_line
 from citebag.model.outcome import Trail
-from citebag.model.records import Record
-from citebag.model.sources import Hit, Hits, Page, PageRequest, Query
+from citebag.model.sources import Finder, Hit, Hits, Page, PageRequest, Pages, Query
 from citebag.replay.source import Source
-from citebag.text.ranking import rank
+from citebag.text.ranking import rank_scans
+from citebag.text.terms import query_terms, terms
 from citebag.web.urls import lookup_key
 
-
-def _urls(snapshot: Record) -> set[str]:
-    return {snapshot["url"], snapshot["final_url"], *(hop["url"] for hop in snapshot["redirects"])}
+# The share of a query's terms that some page must have. Where the live web can answer, more is asked.
+COVERAGE = 0.25
+COVERAGE_BEFORE_LIVE = 0.6
+_PAGES_RANKED = 20
+_NEAREST = 3
 
 
 @dataclass(frozen=True)
 class FrozenWeb:
     source: Source
     renderer: Renderer
+    coverage: float = COVERAGE
 
     async def open(self, request: PageRequest, trail: Trail) -> Page:
         key = lookup_key(request.url)
-        found = [snapshot for snapshot in reversed(self.source.snapshots) if key in _urls(snapshot)]
-        if not found:
-            known = {snapshot["final_url"] for snapshot in self.source.snapshots}
-            nearest = difflib.get_close_matches(key[:300], known, n=3, cutoff=0)
-            remedy = f"The nearest that it did read: {' , '.join(nearest)}" if nearest else "It read no page."
-            raise CitebagError("not_in_archive", f"the replayed session never read {one_line(key)}", remedy)
-        snapshot = min(found, key=lambda snapshot: snapshot["format"] != request.format)
+        if not (snapshot := self.renderer.library.meant(self.source.snapshots_of(key), request)):
+            known = {each["final_url"]: each.id for each in self.source.snapshots}
+            raise self._miss(f"the replayed session did not read {one_line(key)}", key, known, "pages", trail)
         if request.admit:
             request.admit(snapshot["final_url"])
-        return await self.renderer.as_format(snapshot, request.format, trail)
+        return await self.renderer.viewed(snapshot, request.view, trail)
 
     async def find(self, query: Query, trail: Trail) -> Hits:
-        snapshots = list({snapshot["final_url"]: snapshot for snapshot in self.source.snapshots}.values())
-        texts = [self.renderer.library.text(snapshot["text"]) for snapshot in snapshots]
-        passages = await self.renderer.workers.run(rank, query.text, texts)
-        best = dict.fromkeys(passage.source for passage in passages if passage.score)
-        trail.details["engines"] = []
+        library, workers = self.renderer.library, self.renderer.workers
+        await library.index_ready(workers)
+        best = await workers.run(
+            _best_pages, library.archive.folder, library.reach, query.text, self.coverage
+        )
         if not best:
-            cause = "no page of the replayed session matches this search"
-            raise CitebagError("not_in_archive", cause, "Call evidence_read with no id to see what it did.")
-        hits = tuple(Hit(snapshots[n]["final_url"], snapshots[n]["title"], "", "replay") for n in best)
-        return Hits(hits, ("Replayed: these passages come from the recorded session's pages.",))
+            searches = (call for call in self.source.calls if call["tool"] == "web_search")
+            known = {str(call["arguments"].get("query")): call.id for call in searches}
+            raise self._miss(
+                "no page of the replayed session is about this", query.text, known, "searches", trail
+            )
+        notes = ["Replayed: the best passages of the pages that the recorded session read."]
+        if query.recency or query.language or query.country:
+            notes.append("Recency, language and country were not applied.")
+        return Hits(tuple(best), tuple(notes))
+
+    def _miss(self, cause: str, wanted: str, known: dict[str, str], noun: str, trail: Trail) -> CitebagError:
+        nearest = difflib.get_close_matches(wanted[:300], known, n=_NEAREST, cutoff=0)
+        trail.mentions.update(known[each] for each in nearest)
+        remedy = (
+            f"Its nearest {noun}: {' | '.join(map(one_line, nearest))}" if nearest else f"It has no {noun}."
+        )
+        if forgotten := self.source.forgotten_at:
+            cause += f", or it was forgotten on {forgotten[:10]}"
+        return CitebagError("not_in_archive", cause, remedy)
+
+
+def _best_pages(folder: Path, reach: Reach, query: str, coverage: float) -> list[Hit]:
+    """Pages in the order of their best passages, or none if no page has enough of the query."""
+    pages = find_pages(folder, reach.workspaces, query, _PAGES_RANKED, reach.texts)
+    passages = rank_scans([page.scan(query) for page in pages])
+    best = [
+        pages[source] for source in dict.fromkeys(passage.source for passage in passages if passage.score)
+    ]
+    wanted = set(query_terms(query))
+    texts = (" ".join(page.text[part.start : part.stop] for part in page.parts) for page in best[:_NEAREST])
+    if not any(len(wanted.intersection(terms(text))) >= coverage * len(wanted) for text in texts):
+        return []
+    return [Hit(page.snapshot["final_url"], page.snapshot["title"], "", "replay") for page in best]
+
+
+@dataclass
+class ThenLive:
+    """For one call: the frozen web, and the live one for what that lacks."""
+
+    frozen: FrozenWeb
+    pages: Pages
+    finder: Finder
+    went_live: bool = False
+
+    async def open(self, request: PageRequest, trail: Trail) -> Page:
+        if self.frozen.source.snapshots_of(lookup_key(request.url)):
+            return await self.frozen.open(request, trail)
+        self.went_live = True
+        return await self.pages.open(request, trail)
+
+    async def find(self, query: Query, trail: Trail) -> Hits:
+        try:
+            return await self.frozen.find(query, Trail())
+        except CitebagError as error:
+            if error.code != "not_in_archive":
+                raise
+        self.went_live = True
+        return await self.finder.find(query, trail)

@@ -4,8 +4,11 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
 from functools import cached_property
 
+from citebag.capture.library import Reach
 from citebag.model.records import Record
+from citebag.model.sources import snapshot_urls
 from citebag.store.archive import Archive, Entry
+from citebag.web.urls import loose_key
 
 # Gives equal keys to calls that ask for the same thing, and None to a call that is never repeated.
 CallKey = Callable[[Record], bytes | None]
@@ -18,13 +21,34 @@ class Source:
         self.archive = archive
         self.sessions = tuple(sessions)
         self._key_of = key_of
-        self._entries = [entry for session in sessions for entry in archive.entries(session, "call")]
+        self._until = archive.last_n
+        self._tombstones = self._read_tombstones()
         self._asked: Counter[bytes] = Counter()
         self._replays: set[str] = set()
 
+    def _read_tombstones(self) -> list[Entry]:
+        return [entry for session in self.sessions for entry in self.archive.entries(session, "tombstone")]
+
+    @property
+    def forgotten_at(self) -> str | None:
+        return max((entry.at for entry in self._tombstones), default=None)
+
+    def drop_forgotten(self) -> None:
+        """What is forgotten while the replay runs must leave its memory too."""
+        if (tombstones := self._read_tombstones()) != self._tombstones:
+            self._tombstones = tombstones
+            for name, member in vars(Source).items():
+                if isinstance(member, cached_property):
+                    vars(self).pop(name, None)
+
+    @cached_property
+    def _entries(self) -> list[Entry]:
+        entries = (entry for session in self.sessions for entry in self.archive.entries(session, "call"))
+        return [entry for entry in entries if entry.n <= self._until]
+
     @cached_property
     def calls(self) -> list[Record]:
-        return [self.archive.read(entry) for entry in self._entries]
+        return self.archive.undamaged(self._entries)
 
     @cached_property
     def _answers(self) -> dict[bytes, list[Record]]:
@@ -49,12 +73,29 @@ class Source:
     @cached_property
     def snapshots(self) -> list[Record]:
         """In recorded order."""
-        return [self.archive.record(snapshot) for snapshot in self.snapshot_ids]
+        return self.archive.undamaged(filter(None, map(self.archive.entry, self.snapshot_ids)))
+
+    @cached_property
+    def _by_url(self) -> dict[str, list[Record]]:
+        by_url = defaultdict(list)
+        for snapshot in reversed(self.snapshots):
+            for key in {key for url in snapshot_urls(snapshot) for key in (url, loose_key(url))}:
+                by_url[key].append(snapshot)
+        return dict(by_url)
+
+    def snapshots_of(self, url: str) -> list[Record]:
+        """Newest first. Another spelling of the URL will do if this one was not read."""
+        return self._by_url.get(url) or self._by_url.get(loose_key(url), [])
 
     @cached_property
     def _ids(self) -> set[str]:
         calls = {name for call in self.calls for name in (call.id, call.get("replays", call.id))}
         return {*self.sessions, *self.snapshot_ids, *calls}
+
+    @cached_property
+    def reach(self) -> Reach:
+        workspaces = dict.fromkeys(entry.workspace for entry in self._entries)
+        return Reach(tuple(workspaces), {snapshot["text"]: snapshot.id for snapshot in self.snapshots})
 
     def replayed_in(self, session: str) -> None:
         self._replays.add(session)

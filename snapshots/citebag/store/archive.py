@@ -1,6 +1,7 @@
 """Appends records to the archive and finds them again. It knows no tool's schema."""
 
 import json
+import logging
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple, Self
@@ -12,7 +13,8 @@ from citebag.model.errors import CitebagError
 from citebag.model.layout import one_line
 from citebag.model.records import Blob, Record, random_id
 from citebag.store.chain import Link
-from citebag.store.database import Database
+from citebag.store.database import FILE_NAME, Database
+from citebag.store.migrations import MIGRATIONS
 from citebag.store.objects import Objects
 
 
@@ -45,7 +47,7 @@ def url_digest(url: str) -> bytes:
 class Archive:
     def __init__(self, folder: Path, *, create: bool = True) -> None:
         self.folder = folder
-        self.database = Database(folder, create=create)
+        self.database = Database(folder / FILE_NAME, MIGRATIONS, create=create)
         self.objects = Objects(self.database)
         self._stream = random_id("t")
 
@@ -84,9 +86,10 @@ class Archive:
     def index(self, record: Record, place: Place, at: str) -> None:
         """Enter a record in the tables that are derived from records."""
         run = self.database.rows
+        origin = place.origin or record.get("origin")
         n = self.database.value(
             "INSERT INTO records VALUES (NULL, ?, ?, ?, ?, ?, ?, ?) RETURNING n",
-            *(record.hash, record.id, record.kind, place.owner, place.workspace, at, place.origin),
+            *(record.hash, record.id, record.kind, place.owner, place.workspace, at, origin),
         )
         match record.kind:
             case "snapshot" if not record.get("renders"):
@@ -104,6 +107,9 @@ class Archive:
                     "INSERT INTO sessions VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, 0)",
                     *(record.id, place.workspace, *known, replays, place.origin, record["started_at"], at, n),
                 )
+            case "tombstone" if not origin:  # a foreign one has no say over this archive's ids
+                for forgotten in record["records"]:
+                    run("INSERT OR IGNORE INTO forgotten VALUES (?, ?)", forgotten, record["forgotten_at"])
             case "workspace":
                 run("INSERT INTO workspaces VALUES (?, ?, ?)", record.id, record["name"], record.get("root"))
 
@@ -118,6 +124,25 @@ class Archive:
         )
         return [Entry(*row) for row in rows]
 
+    def all_entries(self) -> list[Entry]:
+        return [Entry(*row) for row in self.database.rows("SELECT * FROM records ORDER BY n")]
+
+    def links(self, owner: str) -> list[Link]:
+        rows = self.database.rows("SELECT * FROM links WHERE owner = ? ORDER BY stream, seq", owner)
+        return [Link(*row) for row in rows]
+
+    def forgotten_at(self, record_id: str) -> str | None:
+        time: str | None = self.database.value("SELECT at FROM forgotten WHERE id = ?", record_id)
+        return time
+
+    def entries_after(self, n: int, workspace: str, kind: str, limit: int) -> list[Entry]:
+        sql = "SELECT * FROM records WHERE n > ? AND workspace = ? AND kind = ? ORDER BY n LIMIT ?"
+        return [Entry(*row) for row in self.database.rows(sql, n, workspace, kind, limit)]
+
+    @property
+    def last_n(self) -> int:
+        return int(self.database.value("SELECT max(n) FROM records") or 0)
+
     def read(self, entry: Entry) -> Record:
         record = Record(self.objects.read(entry.hash))
         if record.id != entry.id:
@@ -126,6 +151,8 @@ class Archive:
 
     def record(self, record_id: str) -> Record:
         if (entry := self.entry(record_id)) is None:
+            if time := self.forgotten_at(record_id):
+                raise CitebagError("not_found", f"{record_id} was forgotten on {time[:10]}")
             cause = f"nothing in the archive has the id {one_line(record_id, 80)}"
             raise CitebagError("not_found", cause, "Copy the id from a result's receipt or source line.")
         return self.read(entry)
@@ -133,11 +160,23 @@ class Archive:
     def records(self, owner: str, kind: str) -> Iterator[Record]:
         return map(self.read, self.entries(owner, kind))
 
-    def own_snapshots(self, url: str, workspace: str, limit: int = 20) -> list[Entry]:
-        """The workspace's newest snapshots of `url` that this archive retrieved itself."""
+    def undamaged(self, entries: Iterable[Entry]) -> list[Record]:
+        """One damaged record must not cost all the others, so it is reported and passed over."""
+        records = []
+        for entry in entries:
+            try:
+                records.append(self.read(entry))
+            except CitebagError as error:
+                if error.code != "damaged":
+                    raise
+                logging.getLogger("citebag").warning("%s is left out: %s", entry.id, error)
+        return records
+
+    def snapshots_of(self, url: str, workspace: str, origin: str | None, limit: int) -> list[Entry]:
+        """The workspace's newest snapshots of `url`. With no origin, those that this archive retrieved."""
         rows = self.database.rows(
             "SELECT records.* FROM urls CROSS JOIN records USING (n) "
-            "WHERE digest = ? AND workspace = ? AND origin IS NULL ORDER BY urls.n DESC LIMIT ?",
-            *(url_digest(url), workspace, limit),
+            "WHERE digest = ? AND workspace = ? AND origin IS ? ORDER BY urls.n DESC LIMIT ?",
+            *(url_digest(url), workspace, origin, limit),
         )
         return [Entry(*row) for row in rows]

@@ -20,6 +20,10 @@ class Link(NamedTuple):
         link = cls(owner, stream, seq, previous, at, record, "")
         return link._replace(hash=link.true_hash())
 
+    @property
+    def name(self) -> str:
+        return f"{self.stream}#{self.seq}"
+
     def true_hash(self) -> str:
         return hash_of(canonical({name: value for name, value in self._asdict().items() if name != "hash"}))
 

@@ -1,9 +1,9 @@
-"""The archive's SQLite file: its settings, transactions and migrations, and what its failures mean."""
+"""A SQLite file of the store: its settings, transactions and migrations, and what its failures mean."""
 
 import os
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
@@ -11,7 +11,7 @@ from typing import Any
 import apsw
 
 from citebag.model.errors import CitebagError
-from citebag.store.migrations import MIGRATIONS
+from citebag.store.migrations import Migration
 
 FILE_NAME = "archive.db"
 APPLICATION_ID = 0x43426167  # "CBag"
@@ -22,9 +22,11 @@ REPAIR = "Run `citebag verify` to see what is affected."
 class Database:
     """Each thread gets its own connection, so a read never waits for this process's writer."""
 
-    def __init__(self, folder: Path, *, create: bool) -> None:
-        self.folder = folder
-        self.path = folder / FILE_NAME
+    def __init__(self, path: Path, steps: Sequence[Migration], *, create: bool, durable: bool = True) -> None:
+        self.folder = folder = path.parent
+        self.path = path
+        self._steps = steps
+        self._synchronous = "FULL" if durable else "NORMAL"
         self._local = threading.local()
         self._connections: list[apsw.Connection] = []
         with self.translating():
@@ -32,6 +34,7 @@ class Database:
                 if not create:
                     raise CitebagError("not_found", f"there is no archive in {folder}", "Check --store.")
                 self._create_file()
+            self._file = self.path.stat()
             self._migrate()
 
     def _create_file(self) -> None:
@@ -50,7 +53,11 @@ class Database:
             connection = apsw.Connection(str(self.path), flags=apsw.SQLITE_OPEN_READWRITE)
             connection.set_busy_timeout(BUSY_SECONDS * 1000)
             # secure_delete must be on for every write, or old copies of a row survive a later erasure.
-            for name, value in (("secure_delete", "ON"), ("synchronous", "FULL"), ("fullfsync", "ON")):
+            for name, value in (
+                ("secure_delete", "ON"),
+                ("synchronous", self._synchronous),
+                ("fullfsync", "ON"),
+            ):
                 connection.pragma(name, value)
             self._local.connection = connection
             self._connections.append(connection)
@@ -62,21 +69,21 @@ class Database:
         )
         if tables and application != APPLICATION_ID:
             raise CitebagError("store_unavailable", f"{self.path} is not a citebag archive", "Check --store.")
-        if version > len(MIGRATIONS):
-            cause = f"{self.path} has format {version}, and this citebag reads up to {len(MIGRATIONS)}"
+        if version > len(self._steps):
+            cause = f"{self.path} has format {version}, and this citebag reads up to {len(self._steps)}"
             raise CitebagError("store_unavailable", cause, "Upgrade citebag.")
         return int(version)
 
     def _migrate(self) -> None:
-        if (version := self._version()) == len(MIGRATIONS):
+        if (version := self._version()) == len(self._steps):
             return
         if version == 0:
             self._choose_journal()
         with self.transaction():
-            for step in MIGRATIONS[self._version() :]:  # another process may have got here first
+            for step in self._steps[self._version() :]:  # another process may have got here first
                 step(self.connection)
             self.connection.pragma("application_id", APPLICATION_ID)
-            self.connection.pragma("user_version", len(MIGRATIONS))
+            self.connection.pragma("user_version", len(self._steps))
 
     def _choose_journal(self) -> None:
         deadline = time.monotonic() + BUSY_SECONDS
@@ -94,6 +101,8 @@ class Database:
         """Run one statement to its end: a cursor left open would hold up checkpoints, and so erasure."""
         try:
             return self.connection.execute(sql, values).fetchall()
+        except UnicodeEncodeError as error:
+            raise CitebagError("invalid_input", f"{error.object!a} is not valid text", "Retype it.") from None
         except (apsw.Error, UnicodeDecodeError) as error:
             raise self._explain(error) from error
 
@@ -110,6 +119,9 @@ class Database:
                 return
             self.connection.execute("BEGIN IMMEDIATE")
             try:
+                if not (self.path.exists() and os.path.samestat(self.path.stat(), self._file)):
+                    cause = f"{self.path} was removed or replaced while it was open"
+                    raise CitebagError("store_unavailable", cause, "Restart citebag.")
                 self._version()  # a newer citebag may have migrated the file since it was opened
                 yield
                 self.connection.execute("COMMIT")

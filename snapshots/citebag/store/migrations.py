@@ -7,6 +7,8 @@ from collections.abc import Callable
 
 import apsw
 
+Migration = Callable[[apsw.Connection], None]
+
 
 def m001_objects_records_and_chains(connection: apsw.Connection) -> None:
     connection.execute("""
@@ -32,7 +34,9 @@ def m001_objects_records_and_chains(connection: apsw.Connection) -> None:
         ) STRICT;
         CREATE INDEX sessions_by_name ON sessions (name) WHERE name IS NOT NULL;
         CREATE INDEX sessions_by_conversation ON sessions (conversation) WHERE conversation IS NOT NULL;
+        CREATE TABLE forgotten (id TEXT PRIMARY KEY, at TEXT NOT NULL) STRICT;
 
+        CREATE TABLE unfinished_erasures (at TEXT NOT NULL) STRICT;
         CREATE TABLE seats (
             parent INTEGER NOT NULL, pid INTEGER NOT NULL, session TEXT NOT NULL, groups TEXT NOT NULL,
             PRIMARY KEY (parent, pid)
@@ -40,4 +44,4 @@ def m001_objects_records_and_chains(connection: apsw.Connection) -> None:
     """)
 
 
-MIGRATIONS: list[Callable[[apsw.Connection], None]] = [m001_objects_records_and_chains]
+MIGRATIONS: list[Migration] = [m001_objects_records_and_chains]

@@ -54,7 +54,7 @@ class Objects:
             if not self.folder.exists():
                 self.folder.mkdir(mode=0o700, exist_ok=True)
                 sync_folder(self.folder.parent)
-            descriptor, temporary = tempfile.mkstemp(prefix="partial-", dir=self.folder)
+            descriptor, temporary = tempfile.mkstemp(prefix=f"partial-{os.getpid()}-", dir=self.folder)
             try:
                 hasher = blake3()
                 with os.fdopen(descriptor, "wb") as file:

@@ -51,6 +51,7 @@ class _Check:
         self._advance = advance
         self._report = Report()
         self._faults: dict[str, Fault] = {}
+        self._forgotten: dict[str, set[str]] = {}
         self._whole: set[str] = set()
         self._unlinked: dict[str, Entry] = {}
         self._users: defaultdict[str, list[Entry]] = defaultdict(list)
@@ -104,14 +105,22 @@ class _Check:
     def _links(self) -> Iterator[Link]:
         for link in map(Link._make, self._scan("links", "*", ("owner", "stream", "seq"), ("", "", 0))):
             self._report.links += 1
-            if not self._unlinked.pop(link.record, None) and not self._archive.entry(link.record):
+            entry = self._unlinked.pop(link.record, None) or self._archive.entry(link.record)
+            if entry and entry.owner != link.owner:
+                self.fault(entry.id, f"the index entry of {entry.id} is wrong", link.owner)
+            elif not entry and link.name not in self._forgotten_links(link.owner):
                 self.fault(link.record, f"record {link.record} is in a chain but missing", link.owner)
             yield link
 
+    def _forgotten_links(self, owner: str) -> set[str]:
+        if owner not in self._forgotten:
+            tombstones = self._archive.undamaged(self._archive.entries(owner, "tombstone"))
+            self._forgotten[owner] = {name for tombstone in tombstones for name in tombstone["links"]}
+        return self._forgotten[owner]
+
     def chains(self) -> None:
         for link, problem in breaks(self._links()):
-            name = f"{link.stream}#{link.seq}"
-            self.fault(f"{link.owner}/{name}", f"link {name} of {link.owner} {problem}", link.owner)
+            self.fault(f"{link.owner}/{link.name}", f"link {link.name} of {link.owner} {problem}", link.owner)
         for entry in self._unlinked.values():
             self.fault(entry.id, f"record {entry.id} is in no chain", entry.owner)
 

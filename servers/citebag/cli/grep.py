@@ -1,0 +1,60 @@
+"""`citebag grep`."""
+
+import click
+
+from citebag.capture.indexing import catch_up, find_pages
+from citebag.cli.common import choose_workspace, json_option, open_archive, say, say_json, workspace_option
+from citebag.model.clock import to_the_second
+from citebag.model.layout import one_line
+from citebag.model.records import Json
+from citebag.store.workspaces import find_workspace, workspace_names
+from citebag.text.ranking import rank_scans
+
+
+@click.command()
+@click.argument("words", nargs=-1, required=True, metavar="QUERY")
+@workspace_option
+@click.option("--all", "everywhere", is_flag=True, help="Search every workspace.")
+@click.option(
+    "--max-results", type=click.IntRange(1, 1000), default=10, metavar="N", help="Pages to list (10)."
+)
+@json_option
+def grep(
+    words: tuple[str, ...], workspace: str | None, everywhere: bool, max_results: int, as_json: bool
+) -> None:
+    """Search the text of the pages that were read, and print each one's best passage.
+
+    It covers this folder's workspace if there is one, else the whole archive.
+
+    \b
+    citebag grep checkpoint starvation
+    """
+    archive, query = open_archive(), " ".join(words)
+    here = None if everywhere else find_workspace(archive, choose_workspace(workspace))
+    workspaces = [here] if here else [] if workspace and not everywhere else list(workspace_names(archive))
+    for each in workspaces:
+        while not catch_up(archive.folder, each):
+            pass
+    pages = find_pages(archive.folder, workspaces, query, max_results)
+    rows: dict[int, Json] = {}
+    for passage in rank_scans([page.scan(query) for page in pages]):
+        if passage.source not in rows:
+            page = pages[passage.source]
+            known = {name: page.snapshot[name] for name in ("title", "fetched_at")}
+            where = {
+                "start": passage.start,
+                "end": passage.end,
+                "passage": page.text[passage.start : passage.end],
+            }
+            rows[passage.source] = {"id": page.snapshot.id, "url": page.snapshot["final_url"]} | known | where
+    if as_json:
+        say_json(rows.values())
+        return
+    for row in rows.values():
+        click.secho(row["id"], bold=True, nl=False)
+        say(
+            f" {one_line(row['title'])}\n{row['url']} · fetched {to_the_second(row['fetched_at'])}"
+            f" · characters {row['start']}-{row['end']}\n  {one_line(row['passage'], 600)}\n"
+        )
+    if not rows:
+        click.echo("Nothing matches." + " --all searches every workspace." * bool(here), err=True)

@@ -1,0 +1,64 @@
+"""Answers a call that repeats a recorded one, and marks how each call of a replay was answered."""
+
+from collections.abc import Mapping, Sequence
+
+from citebag.host.recorder import Call
+from citebag.model.errors import CitebagError
+from citebag.model.outcome import Image, Outcome
+from citebag.model.records import Json, Record, canonical, present
+from citebag.replay.frozen import ThenLive
+from citebag.replay.source import Source
+from citebag.store.archive import Archive
+from citebag.toolkit.context import Context
+from citebag.toolkit.signature import Tool
+from citebag.web.redact import Redactor
+
+LIVE_NOTE = "New: fetched live, since the replayed session does not have this.\n"
+
+
+class Replaying:
+    def __init__(
+        self, archive: Archive, sessions: Sequence[str], tools: Mapping[str, Tool], redactor: Redactor
+    ) -> None:
+        self._tools = tools
+        self._redactor = redactor
+        self.source = Source(archive, sessions, self._recorded_key)
+
+    def _key(self, tool: Tool, arguments: Json) -> bytes:
+        # Masked as the record is, so that a URL with a secret in it still finds its call.
+        return canonical(self._redactor.json({"tool": tool.name, "arguments": arguments})[0])
+
+    def _recorded_key(self, call: Record) -> bytes | None:
+        tool = self._tools.get(call["tool"])
+        try:
+            return self._key(tool, tool.bind(call["arguments"])) if tool and tool.repeatable else None
+        except CitebagError:
+            return None
+
+    def repeat(self, call: Call, session: str, tool: Tool, arguments: Json) -> Outcome | None:
+        """The recorded result, receipt included, if this call was made before."""
+        self.source.replayed_in(session)
+        self.source.drop_forgotten()
+        if not (tool.repeats(arguments) and (recorded := self.source.repeat(self._key(tool, arguments)))):
+            return None
+        objects = self.source.archive.objects
+        images = tuple(
+            Image(objects.read(each["object"]), each["mime"]) for each in recorded.get("images", ())
+        )
+        result = Outcome(objects.text(recorded["result"]), images, recorded["is_error"])
+        call.trail.cite(recorded)
+        call.trail.snapshots += recorded["snapshots"]
+        call.marks |= present(replay="exact", replays=recorded.id, error=recorded.get("error"))
+        return result
+
+
+def went_live(context: Context | None) -> bool:
+    return bool(context and isinstance(context.pages, ThenLive) and context.pages.went_live)
+
+
+def mark(call: Call, tool: Tool | None, context: Context | None) -> None:
+    """For a call that was not an exact repeat."""
+    if went_live(context) or (tool and not tool.repeatable):
+        call.marks.setdefault("replay", "live")
+    else:
+        call.marks.setdefault("replay", "missed" if call.marks.get("error") else "reworded")

@@ -1,0 +1,145 @@
+"""Keeps the index of what each workspace has read, and searches it. These jobs run in a worker."""
+
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+from typing import TypeVar
+
+from citebag.model.errors import CitebagError
+from citebag.model.records import Record
+from citebag.store.archive import Archive
+from citebag.store.index import FILE_NAME, Index, Match, Part, Scope, discard
+from citebag.text.parts import cut_parts, scan_parts
+from citebag.text.passages import without_link_targets
+from citebag.text.ranking import Scan
+from citebag.text.terms import query_terms, terms
+
+T = TypeVar("T")
+
+_BATCH_CALLS = 200
+_BATCH_CHARS = 1_000_000
+
+
+@dataclass(frozen=True)
+class Found:
+    snapshot: Record
+    text: str
+    parts: tuple[range, ...]
+
+    def scan(self, query: str) -> Scan:
+        return scan_parts(query, self.text, self.parts)
+
+
+def parts_of(text: str) -> list[Part]:
+    bodies = ((part, without_link_targets(text[part.start : part.stop])) for part in cut_parts(text))
+    return [Part(part.start, part.stop, " ".join(terms(body))) for part, body in bodies]
+
+
+def by_document(matches: Sequence[Match], most: int) -> dict[str, tuple[range, ...]]:
+    """The matching parts of the best documents, by label."""
+    parts: dict[str, list[range]] = {}
+    for match in matches:
+        if match.label in parts or len(parts) < most:
+            parts.setdefault(match.label, []).append(range(match.start, match.end))
+    return {label: tuple(sorted(found, key=lambda part: part.start)) for label, found in parts.items()}
+
+
+@cache
+def opened(folder: Path) -> Archive:
+    return Archive(folder, create=False)
+
+
+@cache
+def _index(folder: Path) -> Index:
+    return Index(folder)
+
+
+def with_scope(folder: Path, name: str, job: Callable[[Scope], T]) -> T:
+    """A damaged index is started afresh, since the archive has all that it had."""
+    try:
+        return job(_index(folder).scope(name))
+    except CitebagError as error:
+        if FILE_NAME not in error.cause:
+            raise
+        _index.cache_clear()
+        if error.code == "damaged":
+            discard(folder)
+        return job(_index(folder).scope(name))
+
+
+def pages_scope(workspace: str) -> str:
+    return f"pages {workspace}"
+
+
+def catch_up(folder: Path, workspace: str) -> bool:
+    """Take in a batch of the calls that the index has not seen, and say whether that was all."""
+    return with_scope(
+        folder, pages_scope(workspace), lambda scope: _catch_up(opened(folder), workspace, scope)
+    )
+
+
+def _catch_up(archive: Archive, workspace: str, scope: Scope) -> bool:
+    begun, reached = scope.done, archive.last_n
+    if begun == reached:
+        return True
+    # An archive restored from a backup is behind its index, which then starts over.
+    entries = archive.entries_after(begun * (begun < reached), workspace, "call", _BATCH_CALLS)
+    labels: dict[str, str] = {}
+    parts: dict[str, list[Part]] = {}
+    size = 0
+    for number, entry in enumerate(entries, 1):
+        for snapshot in _snapshots_read(archive, archive.undamaged([entry])):
+            digest = snapshot["text"]
+            if digest not in labels and scope.label(digest) is None:
+                text = _undamaged_text(archive, digest)
+                parts[digest], size = parts_of(text), size + len(text)
+            labels[digest] = snapshot.id
+        if size > _BATCH_CHARS or number == _BATCH_CALLS:
+            reached = entry.n
+            break
+    with scope.transaction():
+        if scope.done != begun:  # another process got here first, or something was forgotten
+            return False
+        for digest, label in labels.items():
+            if not archive.entry(label):  # forgotten since it was read above
+                continue
+            if parts.get(digest):
+                scope.put(digest, label, parts[digest])
+            else:
+                scope.relabel(digest, label)
+        scope.mark_done(reached)
+    return size <= _BATCH_CHARS and len(entries) < _BATCH_CALLS
+
+
+def _snapshots_read(archive: Archive, calls: Sequence[Record]) -> list[Record]:
+    entries = (archive.entry(name) for call in calls for name in call["snapshots"])
+    snapshots = archive.undamaged(filter(None, entries))
+    return [each for each in snapshots if not (each.get("renders") and each["format"] == "raw")]
+
+
+def _undamaged_text(archive: Archive, digest: str) -> str:
+    try:
+        return archive.objects.text(digest)
+    except CitebagError as error:
+        if error.code != "damaged":
+            raise
+        return ""
+
+
+def find_pages(
+    folder: Path, workspaces: Collection[str], query: str, most: int, among: dict[str, str] | None = None
+) -> list[Found]:
+    """The best pages, best first. `among` restricts them to some texts, and gives each one's snapshot."""
+    archive, wanted, matches = opened(folder), query_terms(query), []
+    for workspace in workspaces:
+        matches += with_scope(
+            folder, pages_scope(workspace), lambda scope: scope.search(wanted, most * 2, among)
+        )
+    matches.sort(key=lambda match: -match.score)
+    labels = among or {match.key: match.label for match in matches}
+    distinct = {(match.key, match.start): match._replace(label=labels[match.key]) for match in matches}
+    parts = by_document(list(distinct.values()), most)
+    snapshots = archive.undamaged(filter(None, map(archive.entry, parts)))
+    found = (Found(each, _undamaged_text(archive, each["text"]), parts[each.id]) for each in snapshots)
+    return [page for page in found if page.text]

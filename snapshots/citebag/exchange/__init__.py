@@ -1,0 +1,1 @@
+"""Sessions going out of the archive and coming in."""
