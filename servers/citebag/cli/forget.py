@@ -1,0 +1,119 @@
+"""`citebag forget`."""
+
+import sys
+from collections import Counter
+
+import click
+
+from citebag.cli.common import DATE, find_session, open_archive, say, size_text, workspace_option
+from citebag.forget.plan import Plan, plan
+from citebag.forget.plan import forget as carry_out
+from citebag.forget.survey import Survey
+from citebag.forget.targets import PERMANENT, Targets
+from citebag.model.errors import CitebagError
+from citebag.store import erasure
+from citebag.store.archive import Archive
+from citebag.store.exports import exports_of
+from citebag.store.sessions import get_session
+from citebag.web.urls import canonical_host, normalize
+
+_LISTED = 15
+_TRANSCRIPTS = {
+    "codex-mcp-client": "Codex's transcripts, in ~/.codex/sessions",
+    "claude-code": "Claude Code's transcripts, in ~/.claude/projects",
+    "opencode": "OpenCode's transcripts, in ~/.local/share/opencode",
+    "claude-ai": "Claude Desktop's chats, in your account, and its MCP logs",
+}
+
+
+@click.command()
+@click.argument("names", nargs=-1, metavar="[ID]...")
+@click.option("--url", "urls", multiple=True, help="Everything retrieved from this URL.")
+@click.option("--host", "hosts", multiple=True, help="Everything from this host and those under it.")
+@click.option("--before", type=DATE, help="Only what is older than this date.")
+@click.option("--since", type=DATE, help="Only what is from this date on.")
+@workspace_option
+@click.option("--yes", is_flag=True, help="Erase without asking.")
+def forget(
+    names: tuple[str, ...],
+    urls: tuple[str, ...],
+    hosts: tuple[str, ...],
+    before: str | None,
+    since: str | None,
+    workspace: str | None,
+    yes: bool,
+) -> None:
+    """Erase a session, call, snapshot, URL, host or span of time, with every copy of its text.
+
+    It shows what will go and asks first. URLs, hosts and dates apply to every workspace.
+
+    \b
+    citebag forget latest
+    citebag forget --host intranet.example.org --yes
+    """
+    archive = open_archive()
+    if not (names or urls or hosts or before or since or erasure.is_unfinished(archive)):
+        raise click.UsageError("Name what to forget: an id, --url, --host, --before or --since.")
+    if workspace and (urls or hosts or not names):
+        raise click.UsageError("--workspace only says where to look for a session's name.")
+    for host in hosts:
+        if not canonical_host(host):
+            raise CitebagError("invalid_input", f"{host} is not a host name", "Give one like example.org.")
+    ids = tuple(_id_of(archive, name, workspace) for name in names)
+    survey, targets = Survey(archive), Targets(ids, tuple(map(normalize, urls)), hosts, since, before)
+    preview = plan(survey, targets)
+    if preview.erased or preview.amended:
+        _say_preview(archive, preview)
+        if not yes and not (sys.stdin.isatty() and click.confirm("Erase it?")):
+            sys.exit("Nothing was erased." + " Add --yes to erase it." * (not sys.stdin.isatty()))
+        carry_out(survey, targets)
+    elif not erasure.is_unfinished(archive):
+        say("Nothing in the archive matches.")
+        return
+    erasure.finish(archive)
+    say("Erased.")
+
+
+def _id_of(archive: Archive, name: str, workspace: str | None) -> str:
+    if entry := archive.entry(name):
+        if entry.kind in PERMANENT:
+            raise CitebagError(
+                "invalid_input", f"{name} holds no evidence", "Give a session, call or snapshot."
+            )
+        return entry.id
+    if archive.forgotten_at(name):
+        return name
+    try:
+        return find_session(archive, name, workspace, elsewhere=False).id
+    except CitebagError:
+        if erasure.is_unfinished(archive):  # the name went with the run that was cut short
+            return name
+        raise
+
+
+def _say_preview(archive: Archive, preview: Plan) -> None:
+    counts = Counter(entry.kind for entry in preview.erased)
+    told = [f"{count} {kind}{'s' * (count > 1)}" for kind, count in counts.items()]
+    say(f"To erase: {', '.join([*told, f'{size_text(sum(preview.objects.values()))} of objects'])}.")
+    listed = [entry for entry in preview.erased if entry.kind != "call"]
+    for record in archive.undamaged(listed[:_LISTED]):
+        say(f"  {record.id} {record.get('final_url') or record.get('path') or record.get('name', '')}")
+    if len(listed) > _LISTED:
+        say(f"  and {len(listed) - _LISTED} more")
+    if preview.amended:
+        say(f"Results that keep their other sources and show a dated gap: {len(preview.amended)}.")
+    if preview.twins:
+        say(f"These stay, and have some of the same bytes: {' '.join(preview.twins[:_LISTED])}")
+        say("  Name them too, or use --url, to erase those bytes.")
+    clients = {session.client for owner in preview.owners if (session := get_session(archive, owner))}
+    exports = [
+        f"{each['to']} (exported {each['exported_at'][:10]})" for each in exports_of(archive, preview.owners)
+    ]
+    transcripts = [place for client, place in _TRANSCRIPTS.items() if client in clients]
+    say("Copies that citebag cannot reach:")
+    for copy in (
+        *(exports or ["any past exports"]),
+        *(transcripts or ["your clients' own transcripts"]),
+        "what the model's provider keeps, and backups of the archive",
+    ):
+        say(f"  {copy}")

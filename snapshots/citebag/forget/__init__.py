@@ -1,0 +1,1 @@
+"""Works out what forgetting something takes with it, and what stays."""

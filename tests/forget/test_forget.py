@@ -1,0 +1,140 @@
+import random
+import string
+
+import apsw
+import pytest
+
+from tests.support.site import Site, article
+
+pytestmark = pytest.mark.anyio
+
+CHANCE = random.Random(7)
+
+
+def marker():
+    return "".join(CHANCE.choices(string.ascii_lowercase, k=24))
+
+
+def assert_gone(bag, *markers):
+    kept = bag.everything()
+    # The middle of each, since the index shares prefixes and cuts endings.
+    assert [word for word in markers if word[6:20].encode() in kept] == []
+    assert bag.run("verify").stdout.startswith("ok")
+
+
+def in_session(name):
+    return {"citebag/session": name}
+
+
+async def test_a_url_leaves_every_file_while_other_servers_are_open(bag, site):
+    word, path, title = marker(), marker(), marker()
+    secret = site.serve(f"/{path}", article(title, f"The tide gauge reads {word} today."))
+    public = site.serve("/public", article("Public", "The tide turns at noon."))
+    site.searxng(secret, public)
+    async with bag.serve() as call:
+        fetched = await call("web_fetch", url=secret)
+        searched = await call("web_search", query="tide")
+        untouched = await call("web_fetch", url=public)
+        await call("evidence_read", id=fetched.snapshots[0], format="full")
+        await call("evidence_read", id=searched.call)
+        await call("evidence_read", id=bag.show("latest")["id"])
+        assert word in (await call("evidence_search", query="tide")).text
+        async with bag.serve("--replay", "latest") as replay:
+            assert await replay("web_search", query="tide") == searched
+            assert word in (await replay("web_search", query="gauge reading")).text
+            assert path in (await replay("web_fetch", url=site.origin + "/other")).text
+
+            preview = bag.run("forget", "--url", secret, check=False)
+            assert (preview.returncode, word.encode() in bag.everything()) == (1, True)
+            assert all(told in preview.stdout for told in (secret, "dated gap", "exports", "transcripts"))
+            bag.run("forget", "--url", secret, "--yes")
+            assert_gone(bag, word, path, title)
+
+            amended = await replay("web_search", query="tide")
+            assert await replay("web_fetch", url=public) == untouched
+            assert "forgotten" in (await replay("web_fetch", url=secret.replace(path, "x"))).text
+        assert "forgotten" in (await call("evidence_read", id=fetched.snapshots[0])).text
+        assert "noon" in (await call("evidence_search", query="tide")).text
+
+    assert amended.call == searched.call
+    assert "\n[forgotten 20" in amended.text
+    assert amended.text.endswith(searched.text[searched.text.index(f"[{searched.snapshots[1]}]") :])
+    hits = bag.show(searched.call)["details"]["hits"]
+    assert [(hit["rank"], hit["url"], hit["dropped"]) for hit in hits] == [
+        (1, None, "forgotten"),
+        (2, public, None),
+    ]
+    assert_gone(bag, word, path, title)
+
+
+async def test_a_session_goes_with_its_replays_but_not_what_others_fetched_themselves(bag, site):
+    word, name, query = marker(), marker(), marker()
+    own, common = site.serve("/own", word, "text/plain"), site.serve("/common", "Shared text.", "text/plain")
+    site.searxng(own)
+    async with bag.serve() as call:
+        first = await call("web_fetch", in_session(name), url=own)
+        await call("web_search", in_session(name), query=query)
+        await call("web_fetch", in_session(name), url=common)
+        kept = await call("web_fetch", in_session("other"), url=common)
+        await call("evidence_read", in_session("other"), id=first.snapshots[0])
+        assert name in (await call("evidence_read", in_session("other"))).text
+        async with bag.serve("--replay", name) as replay:
+            await replay("web_search", query=query)
+
+        assert kept.snapshots[0] in bag.run("forget", name, "--yes").stdout
+        assert_gone(bag, word, name, query)
+        assert not (await call("web_fetch", in_session(name), url=common)).is_error
+
+    assert [row["id"] for row in bag.rows("log", "other")] == [kept.call]
+    async with bag.serve("--replay", "other") as replay:
+        assert await replay("web_fetch", url=common) == kept
+
+
+async def test_a_host_goes_with_its_snippets_and_failed_fetches(bag, site):
+    bag.configure("web", allow_hosts=["127.0.0.1", "127.0.0.2"])
+    path, word = marker(), marker()
+    with Site("127.0.0.2") as other:
+        missing = other.serve(f"/{path}", word, status=404)
+        site.searxng(missing, site.serve("/public", article("Public", "The tide turns at noon.")))
+        async with bag.serve() as call:
+            await call("web_fetch", url=missing)
+            searched = await call("web_search", query="tide")
+
+    assert "Snippet 1." in searched.text
+    bag.run("forget", "--host", "127.0.0.2", "--yes")
+    assert_gone(bag, path, word)
+    assert b"Snippet 1." not in bag.everything()
+    assert b"noon" in bag.raw(searched.call)
+
+
+def test_dates_snapshots_calls_and_large_bodies(bag, site):
+    words = [marker() for _ in range(4)]
+    for number, word in enumerate(words):
+        padding = random.Random(number).randbytes(4_500_000).hex() if number == 1 else ""
+        bag.run("fetch", site.serve(f"/{number}", f"{word} {padding}", "text/plain"))
+    old, large, by_call, kept = (bag.rows("log", row["id"])[0] for row in reversed(bag.rows("log")))
+    (bag.store / "objects" / "partial-999999999-x").write_text(words[1])
+
+    bag.run("forget", "--before", large["started_at"][:-2] + "0Z", "--yes")
+    bag.run("forget", large["snapshots"][0], by_call["id"], "--yes")
+
+    assert_gone(bag, *words[:3])
+    assert old["session"] not in bag.run("log").stdout
+    assert words[3].encode() in bag.raw(kept["id"])
+    assert "Nothing in the archive matches" in bag.run("forget", large["snapshots"][0], "--yes").stdout
+    assert "KB on disk" in bag.run("log").stdout
+
+
+def test_an_erasure_that_a_reader_blocks_fails_and_the_next_run_finishes_it(bag, site):
+    word = marker()
+    bag.run("fetch", site.serve("/page", word, "text/plain"), "--session", "mine")
+    reader = apsw.Connection(str(bag.store / "archive.db"))
+    cursor = reader.execute("SELECT * FROM objects")
+    next(cursor)
+
+    blocked = bag.run("forget", "mine", "--yes", check=False)
+    assert (blocked.returncode, "unfinished" in blocked.stderr) == (1, True)
+    cursor.close()
+    assert bag.run("forget", "mine", "--yes").stdout == "Erased.\n"
+    assert_gone(bag, word)
+    reader.close()
