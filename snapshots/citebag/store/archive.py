@@ -131,6 +131,12 @@ class Archive:
         rows = self.database.rows("SELECT * FROM links WHERE owner = ? ORDER BY stream, seq", owner)
         return [Link(*row) for row in rows]
 
+    def owned(self, owner: str) -> tuple[list[Entry], list[Link]]:
+        """An owner's records and links as of one moment, though a server may be adding to both."""
+        with self.database.translating(), self.database.connection:
+            rows = self.database.rows("SELECT * FROM records WHERE owner = ? ORDER BY n", owner)
+            return [Entry(*row) for row in rows], self.links(owner)
+
     def forgotten_at(self, record_id: str) -> str | None:
         time: str | None = self.database.value("SELECT at FROM forgotten WHERE id = ?", record_id)
         return time

@@ -1,0 +1,53 @@
+"""What leaves the archive with some sessions: their records and links, and all that those refer to."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+
+from citebag.model.errors import CitebagError
+from citebag.store.archive import Archive, Entry
+from citebag.store.chain import Link
+
+
+@dataclass
+class Selection:
+    """Entries and hashes, never bytes, so that its size does not follow the evidence's."""
+
+    sessions: list[str]
+    entries: list[Entry] = field(default_factory=list)  # the records, in their order of arrival
+    links: list[Link] = field(default_factory=list)  # the sessions' own, by owner, stream and seq
+    objects: dict[str, int] = field(default_factory=dict)  # the size of each object that is no record
+    refs: dict[str, tuple[str, ...]] = field(default_factory=dict)  # by the hash of each readable record
+    damaged: dict[str, str] = field(default_factory=dict)  # unreadable records and missing objects, and why
+
+
+def select(archive: Archive, session_ids: Iterable[str]) -> Selection:
+    """It follows `refs` alone, so records of any kind travel."""
+    chosen = Selection(list(dict.fromkeys(session_ids)))
+    waiting: list[Entry] = []
+    for session in sorted(chosen.sessions):
+        entries, links = archive.owned(session)
+        waiting += entries
+        chosen.links += links
+    seen = {entry.hash for entry in waiting}
+    while waiting:
+        chosen.entries.append(entry := waiting.pop())
+        try:
+            chosen.refs[entry.hash] = refs = tuple(archive.read(entry)["refs"])
+        except CitebagError as error:
+            if error.code != "damaged":
+                raise
+            chosen.damaged[entry.hash] = error.cause
+            continue
+        for digest in refs:
+            if digest in seen:
+                continue
+            seen.add(digest)
+            # A page may look like a record, or even have the bytes of one; only the index can tell.
+            if used := archive.entry(digest):
+                waiting.append(used)
+            elif (size := archive.objects.size(digest)) is None:
+                chosen.damaged[digest] = f"object {digest} is missing"
+            else:
+                chosen.objects[digest] = size
+    chosen.entries.sort()
+    return chosen
