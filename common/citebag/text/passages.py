@@ -6,7 +6,7 @@ from math import ceil
 from typing import NamedTuple
 
 PASSAGE_CHARS = 480  # about 120 tokens
-DENSE_PASSAGE_CHARS = 220  # the same in scripts such as Chinese and Thai
+DENSE_PASSAGE_CHARS = 260  # the same in scripts such as Chinese and Thai
 KEPT_WHOLE = 3  # a code block or a table row stays whole up to the length of this many passages
 HEADING_CHARS = 200
 DEEPEST_INDENT = 200

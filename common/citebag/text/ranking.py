@@ -11,7 +11,7 @@ from citebag.text.passages import HEADING_SEPARATOR, Span, link_share, sentences
 from citebag.text.terms import query_terms, terms_by_word, words
 
 SATURATION = 0.6  # BM25's k1
-LENGTH_PENALTY = 0.5  # BM25's b
+LENGTH_PENALTY = 0.7  # BM25's b
 RELATED_WORD = 0.3  # what a compound or another form of a term counts for
 ROOT_LETTERS = 5
 PHRASE = 0.3  # for two terms that follow each other as they do in the query
