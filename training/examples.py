@@ -73,6 +73,7 @@ def example(record: Record) -> Example | None:
         weights = np.where(np.isnan(given), weights * 0.7 * 0.3**mistakes, weights + 400)
     weights = np.where(np.isnan(known), 0, np.minimum(weights, 1500))
     known = np.nan_to_num(known)
-    return Example(
-        record["id"], site_of(record), layout, known, weights / (known @ (layout.size + 25) + 1000)
-    )
+    weights /= known @ (layout.size + 25) + 1000
+    # Else the pages with least content among most clutter would outweigh all others.
+    weights /= np.sqrt(max(weights.sum(), 1))
+    return Example(record["id"], site_of(record), layout, known, weights)

@@ -13,9 +13,9 @@ from training.examples import Example
 
 BATCH = 256
 HIDDEN = (64, 32)
-STEPS = 3000
-DECAY = 0.1
-DROP = 0.1
+STEPS = 2000
+DECAY = 1.5
+DROP = 0.15
 
 
 def names_lexicon(examples: list[Example]) -> Lexicon:

@@ -7,6 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 from turbohtml import Document, Element, Node, Text
 
+from citebag.text.html import links
+
 Array = NDArray[Any]
 
 # What an element is. Each tag or ARIA role stands for its kind's name.
@@ -56,6 +58,7 @@ class Page:
     title: str
     description: str
     type: str  # Open Graph's
+    host: str
     elements: list[Element]
     names: list[str]  # an element's tag, class, id and schema.org property
     parent: Array
@@ -138,6 +141,7 @@ def read(document: Document, body: Element) -> Page:
         title=_title(document),
         description=_meta(document, 'meta[name="description" i], meta[property="og:description"]'),
         type=_meta(document, 'meta[property="og:type"]'),
+        host=links.base(document).partition("//")[2].partition("/")[0].removeprefix("www."),
         elements=elements,
         names=names,
         parent=np.array(parents),

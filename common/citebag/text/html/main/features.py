@@ -50,6 +50,8 @@ def describe(page: Page) -> Layout:
     size = np.fromiter(map(len, page.texts), float, count) * (1 + 1.7 * shares[:, words.WIDE])
     own = split.string < count
     text_words = _bag(split.hashes[own], split.string[own], count)
+    phrases = np.bincount(text_words.row, text_words.hashes, count).astype(np.int64)
+    targets = _targets(page)
 
     rows: dict[str, int] = {}
     has_text = (page.last > page.first).tolist()
@@ -69,7 +71,7 @@ def describe(page: Page) -> Layout:
         _numbered(style[page.holder] * 31 + style[page.parent[page.holder]] + style[containers[0]] * 977),
         _numbered(page.within[page.holder] * 512 + _depths(page)[page.holder]),
         heading.cumsum(),
-        _numbered(np.bincount(text_words.row, text_words.hashes, count)),
+        _numbered(phrases),
     ]
     in_title, of_title = _overlap(split, count, count)
     headline = int(np.argmax(in_title * of_title + page.marked(BIT["h1"]) * 0.6 + heading * 0.2))
@@ -81,7 +83,7 @@ def describe(page: Page) -> Layout:
     columns += [np.sqrt(shares[:, words.UPPER]), log(np.bincount(page.run_block))]
     columns += [_share_in(page, BIT[kind]) for kind in ("bold", "italic", "time", "code")]
     columns += [page.marked(BIT[kind]) for kind in list(KINDS)[: list(KINDS).index("bold")]]
-    columns += [_repeated(page.texts), _leads_inward(page), page.undivided]
+    columns += [_repeated(page.texts), *_destinations(page, targets), page.undivided]
     columns += _place(page, size, prose, headline, densest)
     for values in (log(size), linked, heading, ends_sentence):
         columns += [shifted(values, 1), shifted(values, -1)]
@@ -109,7 +111,7 @@ def describe(page: Page) -> Layout:
         page.holder,
         name,
         name_words,
-        text_words,
+        _clues(text_words, phrases, targets, limit),
         size,
         linked,
         headline,
@@ -216,12 +218,44 @@ def _repeated(texts: list[str]) -> Array:
     return np.array([firsts.setdefault(text, number) != number for number, text in enumerate(texts)])
 
 
-def _leads_inward(page: Page) -> Array:
-    """Which blocks start a link to a place on the same page, as a table of contents has."""
-    links = np.flatnonzero((page.kind & BIT["link"] != 0) & (page.last > page.first)).tolist()
-    inward = np.zeros(len(page.texts))
-    inward[page.first[[link for link in links if "#" in (page.elements[link].attr("href") or "")]]] = 1
-    return inward
+def _targets(page: Page) -> dict[int, str]:
+    """Where the first link in or around each block leads."""
+    links = np.flatnonzero(page.kind & BIT["link"] != 0)
+    links = links[page.last[links] > page.first[links]]
+    linking, firsts = np.unique(page.first[links], return_index=True)
+    pairs = zip(linking.tolist(), links[firsts].tolist(), strict=True)
+    return {block: page.elements[link].attr("href") or "" for block, link in pairs}
+
+
+def _clues(text_words: Bag, phrases: Array, targets: dict[int, str], limit: int) -> Bag:
+    """Beside a block's words: its first word, its whole text, and the words that start its link's address."""
+    starts = np.flatnonzero(np.diff(text_words.row, prepend=-1))
+    address = words.split([target[: min(limit, 48)] for target in targets.values()])
+    linked = _bag(address.hashes, np.array(list(targets), int)[address.string], text_words.size)
+    hashes = [
+        text_words.hashes,
+        text_words.hashes[starts] ^ 1,
+        phrases.astype(np.uint32) ^ 2,
+        linked.hashes ^ 3,
+    ]
+    rows = [text_words.row, text_words.row[starts], np.arange(text_words.size), linked.row]
+    weights = [text_words.weight, np.full(len(starts) + text_words.size, 0.5), linked.weight * 0.7]
+    return Bag(
+        np.concatenate(hashes),
+        np.concatenate(rows),
+        np.concatenate(weights, dtype=np.float32),
+        text_words.size,
+    )
+
+
+def _destinations(page: Page, targets: dict[int, str]) -> list[Array]:
+    """Which blocks link within the page, as a table of contents does, and which to other sites."""
+    inward, outward = np.zeros((2, len(page.texts)))
+    inward[[block for block, target in targets.items() if "#" in target]] = 1
+    outward[
+        [block for block, target in targets.items() if "//" in target and page.host not in target[:80]]
+    ] = 1
+    return [inward, outward]
 
 
 def _place(page: Page, size: Array, prose: Array, headline: int, densest: int) -> list[Array]:

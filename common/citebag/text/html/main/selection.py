@@ -55,6 +55,7 @@ def by_chance(page: Page, layout: Layout, chance: Array) -> tuple[Array, float]:
     # A block raises the expected F1 exactly when its chance is over half of that score.
     keep = chance >= min(expected / 2, chance.max())
     keep |= _holes(page, layout, chance, keep)
+    keep |= _lead(page, layout, keep)
     keep |= _headings(page, layout, chance, keep)
     keep[_headline(page, layout, keep)] = True
     return keep, expected
@@ -76,6 +77,18 @@ def _holes(page: Page, layout: Layout, chance: Array, keep: Array) -> Array:
     data = page.marked(BIT["pre"] | BIT["table"]) & page.undivided
     holes: Array = (between & (prose | (data & (chance > 0.05)))) | (data & (chance > 0.25))
     return holes
+
+
+def _lead(page: Page, layout: Layout, keep: Array) -> Array:
+    """A few plain sentences that open the page's main part, such as a deadline above an article."""
+    kept = (layout.size * keep * ~page.marked(HEADING)).cumsum()
+    lead = (kept == 0) & page.marked(BIT["main"]) & page.marked(BIT["p"]) & (layout.linked == 0)
+    lead &= ~page.marked(MENUS | MARGINS | BIT["article"] | BIT["figure"] | BIT["form"] | BIT["item"])
+    lead[[block for block in np.flatnonzero(lead) if not page.texts[block].endswith((".", "!", "。"))]] = (
+        False
+    )
+    few: Array = lead & (np.count_nonzero(lead) <= 2)
+    return few
 
 
 def _headings(page: Page, layout: Layout, chance: Array, keep: Array) -> Array:

@@ -1,0 +1,183 @@
+"""What is kept of a page, and what is left out."""
+
+import random
+import tracemalloc
+
+import numpy as np
+import pytest
+
+from citebag.text.html import page, tree
+from citebag.text.html.main import keep_main, model
+
+SENTENCES = {
+    "en": [
+        "The harbour board met on Tuesday to decide how the old sea wall should be repaired.",
+        "Engineers found that winter storms had loosened the stones along its northern end.",
+        "Fishing crews, who use the quay every day, asked for the work to wait until autumn.",
+        "A temporary barrier would cost less, but it would have to be replaced within a decade.",
+        "The council has promised to pay for half, and the rest may come from mooring fees.",
+    ],
+    "ru": [
+        "Совет порта собрался во вторник, чтобы решить, как ремонтировать старую дамбу.",
+        "Инженеры выяснили, что зимние штормы расшатали камни в её северной части.",
+        "Рыбаки, которые каждый день пользуются причалом, попросили отложить работы до осени.",
+    ],
+    "zh": [
+        "港务局周二开会，讨论如何修复旧海堤。",
+        "工程师发现，冬季的风暴使北端的石块松动。",
+        "每天使用码头的渔民请求把工程推迟到秋天。",
+    ],
+    "th": [
+        "คณะกรรมการท่าเรือประชุมกันเมื่อวันอังคารเพื่อตัดสินใจเรื่องการซ่อมกำแพงกันคลื่น",
+        "วิศวกรพบว่าพายุฤดูหนาวทำให้หินทางทิศเหนือหลุดออก",
+        "ชาวประมงขอให้เลื่อนงานออกไปจนถึงฤดูใบไม้ร่วง",
+    ],
+}
+LINKS = "".join(f'<li><a href="/{name}">Menu {name}</a></li>' for name in ("home", "news", "sport", "about"))
+MENU = f"<nav><ul>{LINKS}</ul></nav>"
+
+
+def text_of(html):
+    return page.convert(html.encode(), "utf-8", "https://example.org/news/wall", "main").text
+
+
+def paragraphs(count, language="en"):
+    chooser = random.Random(count)
+    return [f"{' '.join(chooser.sample(SENTENCES[language], 3))} {n}." for n in range(count)]
+
+
+def tagged(texts, tag="p"):
+    return "".join(f"<{tag}>{text}</{tag}>" for text in texts)
+
+
+def site(content):
+    """The content in a template, where the model decides."""
+    teasers = "".join(
+        f'<div class="teaser"><a href="/story/{n}"><h3>Menu of other stories, part {n}</h3></a></div>'
+        for n in range(5)
+    )
+    return f"""<title>The sea wall | Harbour Post</title>
+    <div class="top"><a class="logo" href="/">Menu logo</a><div class="links"><ul>{LINKS}</ul></div></div>
+    <div class="page"><div class="column">{content}</div>
+    <div class="sidebar"><h2 class="widget-title">Menu most read</h2>{teasers}</div></div>
+    <div class="site-footer"><div class="inner"><p class="legal">Menu © Harbour Post. All rights reserved.</p>
+    <ul class="footer-links">{LINKS}</ul><span class="credit">Menu privacy</span></div></div>"""
+
+
+def bare(content):
+    return MENU + content
+
+
+def assert_whole(text, parts):
+    assert [part for part in parts if part not in text] == []
+    assert "Menu" not in text
+
+
+@pytest.mark.parametrize("menu", ["", MENU, f'<div class="navbar">{LINKS}</div>'])
+@pytest.mark.parametrize(
+    ("html", "parts"),
+    [
+        ("<p>hello</p>", ["hello"]),
+        ("hello", ["hello"]),
+        ('<ul><li><a href="/a">Tides</a><li><a href="/b">Winds</a></ul>', ["Tides", "Winds"]),
+        (
+            '<h1>Index</h1><p>Our files.</p><ul><li><a href="/a">a.csv</a></ul>',
+            ["Index", "Our files.", "a.csv"],
+        ),
+        (
+            "<table><tr><th>Port<th>Tide<tr><td>Leith<td>06:10</table>",
+            ["| Port | Tide |", "| Leith | 06:10 |"],
+        ),
+        ("<pre>if x:\n    go()</pre>", ["if x:\n    go()"]),
+        ("<article><p>The quay is closed today.</p></article>", ["The quay is closed today."]),
+        (tagged(SENTENCES["zh"]), SENTENCES["zh"]),
+        (tagged(SENTENCES["th"]), SENTENCES["th"]),
+    ],
+)
+def test_a_simple_page_comes_out_whole_without_its_menu(menu, html, parts):
+    assert_whole(text_of(menu + html), parts)
+
+
+def test_a_page_that_is_only_a_menu_is_not_empty():
+    assert "Menu sport" in text_of(MENU)
+
+
+@pytest.mark.parametrize("frame", [bare, site])
+@pytest.mark.parametrize("count", [5_000, 13_000])
+def test_thousands_of_short_paragraphs_are_all_kept(frame, count):
+    lines = [f"Paragraph {number}." for number in range(count)]
+    assert set(lines) <= set(text_of(frame(tagged(lines))).splitlines())
+
+
+@pytest.mark.parametrize("frame", [bare, site])
+def test_a_notice_above_the_article_is_kept(frame):
+    body = paragraphs(10)
+    html = f'<main><div class="hero"><p>Apply by 3 May.</p></div><article>{tagged(body)}</article></main>'
+    assert_whole(text_of(frame(html)), ["Apply by 3 May.", *body])
+
+
+@pytest.mark.parametrize("language", SENTENCES)
+def test_an_article_in_any_language_loses_only_its_template(language):
+    body = paragraphs(8, language)
+    assert_whole(text_of(site(f"<h1>The sea wall</h1><div>{tagged(body)}</div>")), ["# The sea wall", *body])
+
+
+def test_an_article_has_no_holes():
+    body = paragraphs(8)
+    middle = """<h2>Share</h2><p>No.</p><p><a href="/report.pdf">The full report</a></p>
+    <ul><li>Granite<li><a href="/lime">Lime</a><li>Sand</ul><h2>Costs</h2><h3>By year</h3>
+    <table><tr><th>Year<th>Sum<tr><td><a href="/y">2031</a><td>40</table><pre>$ make\n$ make wall</pre>"""
+    text = text_of(site(f"<h1>The sea wall</h1>{tagged(body[:4])}{middle}{tagged(body[4:])}"))
+    parts = ["## Share", "No.", "The full report", "Granite", "Lime", "Sand", "## Costs", "### By year"]
+    assert_whole(text, [*body, *parts, "| Year | Sum |", "| 40 |", "$ make\n$ make wall"])
+
+
+def test_a_forum_thread_keeps_every_reply():
+    replies = [*paragraphs(3), "Thanks, that fixed it.", *paragraphs(2), "Same here"]
+    posts = "".join(
+        f'<div class="post"><div class="user"><a href="/u/{n}">sailor{n}</a></div>'
+        f'<div class="message"><p>{reply}</p></div><a class="button" href="/reply">Quote</a></div>'
+        for n, reply in enumerate(replies)
+    )
+    assert_whole(text_of(site(f'<h1>The sea wall</h1><div class="thread">{posts}</div>')), replies)
+
+
+def test_removing_a_block_does_not_join_its_neighbours():
+    assert text_of(f"<div>High water{MENU}Low water</div>").split() == ["High", "water", "Low", "water"]
+
+
+def test_deep_nesting_loses_nothing():
+    body = paragraphs(6)
+    text = text_of(site("<div>" * 5_000 + tagged(body) + "</div>" * 5_000))
+    assert all(part in text for part in body)
+
+
+@pytest.mark.parametrize("count", [11_000, 60_000])
+def test_a_huge_page_needs_little_memory(count):
+    document = tree.load(site(tagged(["word " * (600_000 // count)] * count)).encode(), None, "")
+    tracemalloc.start()
+    try:
+        keep_main(document)
+        assert tracemalloc.get_traced_memory()[1] < 100 << 20
+    finally:
+        tracemalloc.stop()
+
+
+def test_any_tangle_of_tags_keeps_some_of_its_text():
+    chooser = random.Random(0)
+    tags = ["div", "p", "a", "nav", "table", "td", "pre", "h1", "li", "br", "img", "main", "footer", "span"]
+    for _ in range(300):
+        pieces = [
+            chooser.choice([f'<{tag} class="c{chooser.randrange(9)}">', f"</{tag}>", "word ", "—", "字"])
+            for tag in chooser.choices(tags, k=chooser.randrange(150))
+        ]
+        document = tree.load(f"{''.join(pieces)}!".encode(), "utf-8", "")
+        keep_main(document)
+        assert document.text.strip()
+
+
+def test_the_weights_are_small_plain_numbers_with_their_credit():
+    assert model.WEIGHTS.stat().st_size < 1 << 20
+    with np.load(model.WEIGHTS, allow_pickle=False) as file:
+        assert "CC BY 4.0" in str(file["credit"])
+        assert {file[key].dtype.kind for key in file if key != "credit"} == {"f", "u"}
