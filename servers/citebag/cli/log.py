@@ -13,13 +13,13 @@ from citebag.cli.common import (
     store_path,
     workspace_option,
 )
+from citebag.model.calls import call_summary
 from citebag.model.clock import to_the_second
 from citebag.model.records import Record
 from citebag.store.archive import Archive
 from citebag.store.database import FILE_NAME
 from citebag.store.sessions import list_sessions
 from citebag.store.workspaces import workspace_names
-from citebag.toolkit.calls import call_summary
 
 
 @click.command()

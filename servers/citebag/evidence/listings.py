@@ -1,12 +1,19 @@
-"""Sessions and their calls, listed for a model."""
+"""Sessions, listed and summed up for a model."""
+
+import re
 
 from citebag.capture.library import Library
+from citebag.exchange.brief import GUIDE, Brief
+from citebag.exchange.conversation import from_calls
+from citebag.model.calls import call_summary
 from citebag.model.clock import to_the_second
+from citebag.model.errors import CitebagError
 from citebag.model.layout import one_line
 from citebag.model.outcome import Trail
-from citebag.toolkit.calls import call_summary
+from citebag.store.sessions import get_session
 
 _RECENT = 20
+_ID = re.compile(r"(?:s|c|ses)_[0-9a-f]{16}")
 
 
 def recent_sessions(library: Library, trail: Trail) -> str:
@@ -25,16 +32,14 @@ def recent_sessions(library: Library, trail: Trail) -> str:
         lines.append(f"[{session.id}] {' · '.join(one_line(fact, 120) for fact in facts if fact)}")
     if not lines:
         return "This workspace has no recorded sessions yet."
-    return "\n".join(["Recent sessions, newest first. Give one's id to see its calls.", *lines])
+    return "\n".join(["Recent sessions, newest first. Give one's id for a brief of its work.", *lines])
 
 
-def session_calls(library: Library, session: str, trail: Trail) -> str:
-    lines = []
-    trail.mentions.add(session)
-    for call in library.calls(session):
-        trail.mentions.update([call.id, *call["snapshots"]])
-        failure = f" (failed: {call['error']})" if call["is_error"] else ""
-        lines.append(f"- {call.id} {call_summary(call)}{failure}")
-        pages = map(library.record, call["snapshots"])
-        lines += (f"  - {page.id} {one_line(page['title'], 100)} {page['final_url']}" for page in pages)
-    return "\n".join(lines)
+def session_brief(library: Library, session_id: str, trail: Trail) -> str:
+    if not (session := get_session(library.archive, session_id)):
+        raise CitebagError("not_found", f"{session_id} has just been forgotten")
+    lines = Brief(library.archive, library.record).lines(session, from_calls(library.calls(session_id)))
+    text = "\n".join([GUIDE, *lines])
+    # All of it is archived with the call, whichever page is shown.
+    trail.mentions.update([session_id, *_ID.findall(text)])
+    return text

@@ -1,15 +1,16 @@
+import asyncio
 from dataclasses import replace
 from typing import Annotated
 
-from citebag.evidence.listings import recent_sessions, session_calls
+from citebag.evidence.listings import recent_sessions, session_brief
 from citebag.evidence.searching import search_evidence
+from citebag.model.calls import call_summary
 from citebag.model.clock import to_the_second
 from citebag.model.errors import CitebagError
 from citebag.model.layout import one_line, split_more
 from citebag.model.outcome import Outcome
 from citebag.model.records import Record
 from citebag.model.sources import Format, View
-from citebag.toolkit.calls import call_summary
 from citebag.toolkit.context import Context
 from citebag.toolkit.reading import read_page, read_text
 from citebag.toolkit.signature import Arg, MaxChars, Offset, PageChoice, tool
@@ -33,7 +34,7 @@ async def evidence_read(
         view = View(format or record["format"], pages or record.get("pages"))
         page = await context.renderer.viewed(record, view, context.trail)
         return await read_page(context, page, offset, query)
-    title, digest, text = _text_of(context, record)
+    title, digest, text = await _text_of(context, record)
 
     def heading(part: str) -> str:
         title_line = f"[{record.id}] {one_line(title, context.room.label_chars)}"
@@ -46,14 +47,14 @@ async def evidence_read(
     return Outcome(part.text + onward * (part.window.stop == len(text)))
 
 
-def _text_of(context: Context, record: Record) -> tuple[str, str, str]:
+async def _text_of(context: Context, record: Record) -> tuple[str, str, str]:
     """The title, text object and text of a call or a session."""
     if record.kind == "call":
         context.trail.cite(record)
         digest = record.get("whole") or record["result"]
         return call_summary(record), digest, context.library.text(digest)
     if record.kind == "session":
-        text = session_calls(context.library, record.id, context.trail)
+        text = await asyncio.to_thread(session_brief, context.library, record.id, context.trail)
         return f"Session {record.get('name', '')}", context.trail.keep(text.encode()), text
     raise CitebagError("not_found", f"{record.id} is not a snapshot, call or session", "Check the id.")
 
