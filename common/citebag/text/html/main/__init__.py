@@ -8,11 +8,12 @@ os.environ.setdefault("VECLIB_MAXIMUM_THREADS", "1")
 
 from turbohtml import Document
 
-from citebag.text.html.main import blocks, features, model, selection
+from citebag.text.html.main import blocks, features, model, pruning, selection
 
 # Larger pages are books and listings, nearly all content, and their features would fill memory.
 MOST_BLOCKS = 12_000
-CONFIDENT = 0.0
+# Above this expected F1, trafilatura did worse than the model in cross-validation.
+CONFIDENT = 0.4
 
 
 def keep_main(document: Document) -> bool:
@@ -28,5 +29,5 @@ def keep_main(document: Document) -> bool:
     else:
         keep, expected = selection.by_chance(page, layout, model.shipped().chance(layout))
         confident = expected >= CONFIDENT
-    blocks.prune(page, keep)
+    pruning.prune(page, keep)
     return confident

@@ -48,7 +48,7 @@ _BITS = {name: BIT[kind] for kind, names in KINDS.items() for name in names.spli
 _BLOCK_TAGS = """address article aside blockquote button caption center dd details dialog div dl dt fieldset
     figcaption figure footer form h1 h2 h3 h4 h5 h6 header hgroup legend li main menu nav ol p pre section
     select summary table td textarea th tr ul"""
-_BLOCKS = frozenset(_BLOCK_TAGS.split())
+BLOCKS = frozenset(_BLOCK_TAGS.split())
 
 
 @dataclass(frozen=True)
@@ -60,10 +60,11 @@ class Page:
     type: str  # Open Graph's
     host: str
     elements: list[Element]
-    names: list[str]  # an element's tag, class, id and schema.org property
+    names: list[str]  # an element's tag, class, id and schema.org property, if it holds text
     parent: Array
     kind: Array
     within: Array  # the kinds of an element and of all its ancestors
+    apart: Array  # which elements stand in no line of text
     end: Array  # the first element after its descendants
     first: Array  # an element's blocks are first:last
     last: Array
@@ -82,7 +83,7 @@ class Page:
 
 
 def read(document: Document, body: Element) -> Page:
-    elements, names, parents, kinds, within = [body], [""], [0], [0], [0]
+    elements, parents, kinds, within = [body], [0], [0], [0]
     numbers: dict[Node | None, int] = {body: 0}
     owners = [0]  # the element whose block an element's own text joins
     whole = [False]  # whether it is inside something that is never divided
@@ -107,12 +108,12 @@ def read(document: Document, body: Element) -> Page:
                 run_blocks.append(len(pieces) - 1)
             current.append(data)
         elif type(node) is Element:
-            parent, tag, attribute = numbers[node.parent], node.tag, node.attr
+            parent, tag = numbers[node.parent], node.tag
             numbers[node] = number = len(elements)
             kind = _BITS.get(tag, 0)
-            if role := attribute("role"):
+            if role := node.attr("role"):
                 kind |= _BITS.get(role, 0)
-            if tag in _BLOCKS:
+            if tag in BLOCKS:
                 current.append(" ")
                 owners.append(owners[parent] if whole[parent] else number)
             else:
@@ -122,7 +123,6 @@ def read(document: Document, body: Element) -> Page:
                     breaks += 1
             whole.append(whole[parent] or tag in ("pre", "select") or (tag == "table" and _holds_data(node)))
             elements.append(node)
-            names.append(f"{tag} {attribute('class', '')} {attribute('id', '')} {attribute('itemprop', '')}")
             parents.append(parent)
             kinds.append(kind)
             within.append(within[parent] | kind)
@@ -136,17 +136,18 @@ def read(document: Document, body: Element) -> Page:
     before = np.append(0, np.bincount(run_parent, minlength=len(elements)).cumsum())
     count, start = before[end] - before[:-1], np.array(opens)
     block_at = np.append(run_block, len(pieces))
-    first = block_at[start]
+    first, owner_of = block_at[start], np.array(owners)
     return Page(
         title=_title(document),
         description=_meta(document, 'meta[name="description" i], meta[property="og:description"]'),
         type=_meta(document, 'meta[property="og:type"]'),
         host=links.base(document).partition("//")[2].partition("/")[0].removeprefix("www."),
         elements=elements,
-        names=names,
+        names=_names(elements, count),
         parent=np.array(parents),
         kind=np.array(kinds),
         within=np.array(within),
+        apart=np.bincount(owner_of[run_parent], minlength=len(elements))[owner_of] == 0,
         end=end,
         first=first,
         last=np.where(count > 0, block_at[start + count - 1] + 1, first),
@@ -158,6 +159,13 @@ def read(document: Document, body: Element) -> Page:
         holder=_holders(parents, (start + count).tolist(), run_parent, run_block),
         undivided=np.bincount(run_block, np.array(whole)[run_parent]) > 0,
     )
+
+
+def _names(elements: list[Element], runs: Array) -> list[str]:
+    return [""] + [
+        f"{each.tag} {each.attr('class', '')} {each.attr('id', '')} {each.attr('itemprop', '')}" if count else ""
+        for each, count in zip(elements[1:], runs[1:].tolist(), strict=True)
+    ]
 
 
 def _holders(parents: list[int], closes: list[int], run_parent: Array, run_block: Array) -> Array:
@@ -190,30 +198,3 @@ def _title(document: Document) -> str:
 def _meta(document: Document, selector: str) -> str:
     element = document.select_one(selector)
     return (element.attr("content") or "")[:500] if element is not None else ""
-
-
-def prune(page: Page, keep: Array) -> None:
-    """Remove the blocks that are not kept, and the pictures and rules that stand among them."""
-    kept = np.append(0, keep.cumsum())
-    beside = np.concatenate([[keep[0]], keep, [keep[-1]]])
-    textless = page.first == page.last
-    stays = kept[page.last] > kept[page.first]
-    intact = kept[page.last] - kept[page.first] == page.last - page.first
-    # An element without text stays inside kept text, or between two kept blocks.
-    stays |= textless & (intact[page.parent] | (beside[page.first] & beside[page.first + 1]))
-    # Line breaks and empty cells hold what is left apart.
-    for number in np.flatnonzero(~stays & stays[page.parent]).tolist():
-        if (element := page.elements[number]).tag != "br":
-            if element.tag in _BLOCKS and _parts_text(element):
-                element.clear()
-            else:
-                element.decompose()
-    for number in np.flatnonzero(~keep[page.run_block] & stays[page.run_parent]).tolist():
-        page.runs[number].decompose()
-
-
-def _parts_text(element: Element) -> bool:
-    before = element.previous_sibling
-    if isinstance(before, Text):
-        return not before.data.isspace()
-    return isinstance(before, Element) and before.tag not in _BLOCKS

@@ -54,10 +54,7 @@ def describe(page: Page) -> Layout:
     targets = _targets(page)
 
     rows: dict[str, int] = {}
-    has_text = (page.last > page.first).tolist()
-    name = np.array(
-        [rows.setdefault(n if has else "", len(rows)) for n, has in zip(page.names, has_text, strict=True)]
-    )
+    name = np.array([rows.setdefault(each, len(rows)) for each in page.names])
     names = words.split([n[: min(160, _SAMPLED // len(rows))] for n in rows])
     # Digits hash alike, so the names "post-17" and "post-23" have one style.
     style = np.bincount(names.string, names.hashes, len(rows)).astype(np.int64)[name]
