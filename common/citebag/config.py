@@ -63,17 +63,29 @@ class Engine(Struct, frozen=True):
     key: str | None = None
 
 
+class Code(Struct, frozen=True):
+    sandbox: Literal["auto", "bubblewrap", "landlock", "seatbelt", "monty"] = "auto"
+
+
 class Limits(Struct, frozen=True):
     body_mb: Positive = 50
     fetch_s: Positive = 30
     redirects: Annotated[int, Meta(ge=0)] = 10
     search_wait_s: Positive = 5
+    code_s: Positive = 50
+    code_memory_mb: Positive = 2048
+    code_output_mb: Positive = 10
+    code_processes: Annotated[int, Meta(ge=1)] = 256
+    code_disk_mb: Positive = 4096
+    file_mb: Positive = 1024
+    workspace_files: Annotated[int, Meta(ge=1)] = 100_000
 
 
 class Config(Struct, frozen=True):
     web: Web = Web()
     search: Search = Search()
     engines: dict[str, Engine] = field(default_factory=dict)
+    code: Code = Code()
     limits: Limits = Limits()
 
     @property

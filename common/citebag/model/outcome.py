@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field
 
+from citebag.model.errors import CitebagError
 from citebag.model.records import Blob, Json, Record
 
 
@@ -14,6 +15,16 @@ class Image:
 @dataclass(frozen=True)
 class Outcome:
     """A result without its receipt. A tool that fails raises CitebagError instead."""
+
+    text: str
+    images: tuple[Image, ...] = ()
+    error: CitebagError | None = None  # for a failure that has more to show below its error line
+    whole: str | None = None  # a longer text, which evidence_read gives for this call
+
+
+@dataclass(frozen=True)
+class Result:
+    """What is sent, receipt included."""
 
     text: str
     images: tuple[Image, ...] = ()

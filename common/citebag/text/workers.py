@@ -72,9 +72,9 @@ class Workers:
         self._watch: asyncio.TimerHandle | None = None
         self._second_try = asyncio.Lock()
 
-    def warm(self) -> None:
-        """Start a worker in the background, unless there is one."""
-        if not self._idle and not self._busy:
+    def warm(self, count: int = 1) -> None:
+        """Start a worker in the background, unless there are this many."""
+        if len(self._idle) + len(self._busy) < count:
             self._grow()
 
     async def run(self, function: Callable[P, R], /, *args: P.args, **kwargs: P.kwargs) -> R:

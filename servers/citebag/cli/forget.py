@@ -5,8 +5,8 @@ from collections import Counter
 
 import click
 
-from citebag.cli.common import DATE, find_session, open_archive, say, size_text, workspace_option
-from citebag.forget.plan import Plan, plan
+from citebag.cli.common import DATE, find_session, load_config, open_archive, say, size_text, workspace_option
+from citebag.forget.plan import Plan, finish, plan
 from citebag.forget.plan import forget as carry_out
 from citebag.forget.survey import Survey
 from citebag.forget.targets import PERMANENT, Targets
@@ -70,7 +70,7 @@ def forget(
     elif not erasure.is_unfinished(archive):
         say("Nothing in the archive matches.")
         return
-    erasure.finish(archive)
+    finish(archive, load_config().limits)
     say("Erased.")
 
 

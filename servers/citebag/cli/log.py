@@ -54,7 +54,8 @@ def _say_sessions(archive: Archive, workspace: str | None, as_json: bool) -> Non
         for each in sessions
     )
     say_table(("SESSION", "STARTED", "CALLS", "WORKSPACE", "CLIENT", "NAME"), rows)
-    size = sum(path.stat().st_size for path in archive.folder.rglob("*") if path.is_file())
+    paths = (*archive.folder.iterdir(), *archive.objects.folder.glob("*"))
+    size = sum(path.stat().st_size for path in paths if path.is_file())
     say(f"\nThe archive takes {size_text(size)} on disk in {archive.folder}.")
 
 

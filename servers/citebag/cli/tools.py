@@ -13,7 +13,7 @@ from citebag.host.catalog import GROUPS
 from citebag.host.host import Host
 from citebag.host.options import Caller, Options
 from citebag.model.layout import MIN_BUDGET
-from citebag.model.outcome import Outcome
+from citebag.model.outcome import Result
 from citebag.model.records import Json
 from citebag.search.tools import web_search
 from citebag.toolkit.signature import Parameter, Tool
@@ -31,7 +31,7 @@ async def _no_progress(*_: object) -> None:
     pass
 
 
-async def _call(options: Options, tool: Tool, arguments: Json) -> Outcome:
+async def _call(options: Options, tool: Tool, arguments: Json) -> Result:
     async with Host(options, {tool.name: tool}) as host:
         host.warm()
         return await host.call(tool.name, arguments, Caller("shell", __version__), _no_progress)

@@ -16,7 +16,7 @@ from citebag.host.services import Services
 from citebag.host.sessions import Seat
 from citebag.model.errors import CitebagError
 from citebag.model.layout import Room, more_line, one_line
-from citebag.model.outcome import Outcome
+from citebag.model.outcome import Result
 from citebag.model.records import representable
 from citebag.toolkit.context import Progress
 from citebag.toolkit.signature import Tool
@@ -42,9 +42,7 @@ class Host:
         """Start on what the first call will need."""
         self._services.warm()
 
-    async def call(
-        self, name: str, sent: Mapping[str, object], caller: Caller, progress: Progress
-    ) -> Outcome:
+    async def call(self, name: str, sent: Mapping[str, object], caller: Caller, progress: Progress) -> Result:
         """The whole result, receipt included. A failure is a result too; only cancellation raises."""
         call = Call(name, representable(dict(sent)), caller)
         try:
@@ -63,19 +61,18 @@ class Host:
             return self._failure(call, unrecorded)
         return result
 
-    async def _record_quietly(self, call: Call, seat: Seat, result: Outcome) -> None:
+    async def _record_quietly(self, call: Call, seat: Seat, result: Result) -> None:
         """For a result that nobody is waiting for."""
         try:
             await self._recorder.commit(call, seat, result)
         except CitebagError as error:
             logging.getLogger("citebag").warning("%s", error)
 
-    async def _answer(
-        self, call: Call, sent: Mapping[str, object], seat: Seat, progress: Progress
-    ) -> Outcome:
+    async def _answer(self, call: Call, sent: Mapping[str, object], seat: Seat, progress: Progress) -> Result:
         budget, context = self.options.budget, None
         try:
             tool = self._tool(call.tool)
+            call.verbatim = tool.verbatim
             arguments = tool.bind(sent)
             if self._replaying and (again := self._replaying.repeat(call, seat.place.owner, tool, arguments)):
                 return self._paged(call, again, Room.for_result(len(again.text), budget))
@@ -84,13 +81,20 @@ class Host:
                 self._recorder.archive,
                 seat,
                 self._replaying.source if self._replaying else None,
-                call.trail,
+                call,
                 room.after(LIVE_NOTE * self.options.then_live),
                 progress,
             )
             outcome = await tool.function(context, **arguments)
-            text = f"{call.receipt}\n{LIVE_NOTE * went_live(context)}{outcome.text}"
-            return self._paged(call, replace(outcome, text=text), room)
+            if outcome.whole:
+                call.marks["whole"] = call.trail.keep(outcome.whole.encode())
+            lead = (
+                f"{self._error_line(call, outcome.error)}\n"
+                if outcome.error
+                else LIVE_NOTE * went_live(context)
+            )
+            result = Result(f"{call.receipt}\n{lead}{outcome.text}", outcome.images, bool(outcome.error))
+            return self._paged(call, result, room)
         except CitebagError as error:
             return self._failure(call, error)
         except Exception as error:
@@ -107,15 +111,18 @@ class Host:
             raise CitebagError("invalid_input", cause, f"Its tools are {', '.join(self.tools)}.")
         return self.tools[name]
 
-    def _failure(self, call: Call, error: CitebagError) -> Outcome:
+    def _error_line(self, call: Call, error: CitebagError) -> str:
         message = representable(str(error))
         if (cleaned := self._redactor.text(message)) != message:
             call.marks["redacted"] = ["result"]
         call.marks["error"] = error.code
-        failure = Outcome(f"{call.receipt}\n{cleaned}", is_error=True)
+        return cleaned
+
+    def _failure(self, call: Call, error: CitebagError) -> Result:
+        failure = Result(f"{call.receipt}\n{self._error_line(call, error)}", is_error=True)
         return self._paged(call, failure, Room.for_result(None, self.options.budget))
 
-    def _paged(self, call: Call, result: Outcome, room: Room) -> Outcome:
+    def _paged(self, call: Call, result: Result, room: Room) -> Result:
         """A result that overflows keeps its head, and the rest is one evidence_read away."""
         start = result.text.index("\n") + 1  # the room is what lies below the receipt
         if not room.after(result.text[start:]).overfull:

@@ -13,7 +13,7 @@ from citebag.host.options import Caller, Options
 from citebag.host.sessions import Seat, Seating
 from citebag.model.clock import now
 from citebag.model.layout import receipt
-from citebag.model.outcome import Outcome, Trail
+from citebag.model.outcome import Result, Trail
 from citebag.model.records import Json, Record, present, random_id
 from citebag.store.archive import Archive
 from citebag.version import __version__
@@ -32,6 +32,7 @@ class Call:
     id: str = field(default_factory=lambda: random_id("c"))
     started_at: str = field(default_factory=now)
     trail: Trail = field(default_factory=Trail)
+    verbatim: tuple[str, ...] = ()  # arguments that are code or a file's content
     marks: Json = field(default_factory=dict)  # fields of the record that only some calls have
 
     @property
@@ -65,13 +66,17 @@ class Recorder:
         seating = self._seating
         return seating.current(caller) or await self._write(lambda: seating.take(caller))
 
-    async def commit(self, call: Call, seat: Seat, sent: Outcome) -> None:
+    async def commit(self, call: Call, seat: Seat, sent: Result) -> None:
         await self._write(lambda: self._commit(call, seat, sent))
 
-    def _commit(self, call: Call, seat: Seat, sent: Outcome) -> None:
+    def _commit(self, call: Call, seat: Seat, sent: Result) -> None:
         trail = call.trail
-        told = {"tool": call.tool, "arguments": call.arguments, "details": trail.details}
-        fields, redacted = self._redactor.json(told)
+        verbatim = {name: value for name, value in call.arguments.items() if name in call.verbatim}
+        others = {name: value for name, value in call.arguments.items() if name not in verbatim}
+        fields, redacted = self._redactor.json(
+            {"tool": call.tool, "arguments": others, "details": trail.details}
+        )
+        fields["arguments"] |= verbatim
         fields |= call.marks | {
             "id": call.id,
             "session": seat.place.owner,

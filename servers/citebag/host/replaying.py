@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 
 from citebag.host.recorder import Call
 from citebag.model.errors import CitebagError
-from citebag.model.outcome import Image, Outcome
+from citebag.model.outcome import Image, Result
 from citebag.model.records import Json, Record, canonical, present
 from citebag.replay.frozen import ThenLive
 from citebag.replay.source import Source
@@ -35,7 +35,7 @@ class Replaying:
         except CitebagError:
             return None
 
-    def repeat(self, call: Call, session: str, tool: Tool, arguments: Json) -> Outcome | None:
+    def repeat(self, call: Call, session: str, tool: Tool, arguments: Json) -> Result | None:
         """The recorded result, receipt included, if this call was made before."""
         self.source.replayed_in(session)
         self.source.drop_forgotten()
@@ -45,7 +45,7 @@ class Replaying:
         images = tuple(
             Image(objects.read(each["object"]), each["mime"]) for each in recorded.get("images", ())
         )
-        result = Outcome(objects.text(recorded["result"]), images, recorded["is_error"])
+        result = Result(objects.text(recorded["result"]), images, recorded["is_error"])
         call.trail.cite(recorded)
         call.trail.snapshots += recorded["snapshots"]
         call.marks |= present(replay="exact", replays=recorded.id, error=recorded.get("error"))

@@ -8,25 +8,29 @@ from citebag.capture.live import LivePages
 from citebag.capture.rendering import Renderer
 from citebag.host.indexer import Indexer
 from citebag.host.options import Options
+from citebag.host.recorder import Call
 from citebag.host.sessions import Seat
 from citebag.model.layout import Room
-from citebag.model.outcome import Trail
 from citebag.model.sources import Finder, Pages
 from citebag.replay.frozen import COVERAGE_BEFORE_LIVE, FrozenWeb, ThenLive
 from citebag.replay.source import Source
-from citebag.store.archive import Archive
+from citebag.store.archive import Archive, Place
 from citebag.text.workers import Workers
 from citebag.toolkit.context import Context, Progress
+from citebag.toolkit.desk import Desk
 
 if TYPE_CHECKING:
     from citebag.web.browser import Browser
     from citebag.web.http import Http
+    from citebag.workspace.tracker import Tracker
 
 
 class Services:
     def __init__(self, options: Options) -> None:
         self._options = options
         self._workers = Workers()
+        self._desks: dict[Place, Desk] = {}
+        self._trackers: dict[str, Tracker] = {}
         self.indexer = Indexer(options.store, self._workers)
 
     @cached_property
@@ -50,13 +54,15 @@ class Services:
 
     def warm(self) -> None:
         self._workers.warm()
+        if self._options.then_live or not self._options.replay:
+            _ = self._browser, self._live_finder  # their imports take a tenth of a second
 
     def context(
         self,
         archive: Archive,
         seat: Seat,
         source: Source | None,
-        trail: Trail,
+        call: Call,
         room: Room,
         progress: Progress,
     ) -> Context:
@@ -71,9 +77,33 @@ class Services:
             pages, finder = LivePages(config, self._http, self._browser, renderer), self._live_finder
             if source:
                 pages = finder = ThenLive(FrozenWeb(source, renderer, COVERAGE_BEFORE_LIVE), pages, finder)
-        return Context(config, pages, finder, library, renderer, self._workers, trail, room, progress)
+        return Context(
+            config,
+            pages,
+            finder,
+            library,
+            renderer,
+            self._workers,
+            self._desk(archive, seat),
+            call.id,
+            call.trail,
+            room,
+            progress,
+        )
+
+    def _desk(self, archive: Archive, seat: Seat) -> Desk:
+        if seat.first not in self._desks:
+            options = self._options
+            self._desks[seat.first] = Desk(
+                archive, seat.first, options.config.limits, options.replay, self._trackers
+            )
+        return self._desks[seat.first]
 
     async def aclose(self) -> None:
+        for desk in self._desks.values():
+            await desk.aclose()
+        for tracker in self._trackers.values():
+            tracker.close()
         self.indexer.stop()
         await self._workers.aclose()
         if "_browser" in vars(self):

@@ -20,6 +20,7 @@ class Seat:
     place: Place
     record_hash: str
     last_used: float
+    first: Place  # of the session that this conversation began in, before any idle split
 
 
 def _is_running(pid: int) -> bool:
@@ -64,7 +65,13 @@ class Seating:
             record = archive.record(joined.id) if joined else self._start(caller, workspace, key[0])
             if not any(key):
                 take_seat(archive, record.id, options.groups, _is_running)
-        self._seats[key] = Seat(Place(record.id, workspace), record.hash, time.time())
+        place, earlier = Place(record.id, workspace), self._seats.get(key)
+        goes_on = earlier and archive.entry(
+            earlier.record_hash
+        )  # nothing of a forgotten session carries over
+        self._seats[key] = Seat(
+            place, record.hash, time.time(), earlier.first if earlier and goes_on else place
+        )
         return self._seats[key]
 
     def _start(self, caller: Caller, workspace: str, name: str | None) -> Record:

@@ -10,6 +10,7 @@ from citebag.toolkit.context import Context
 async def search(query: Query, context: Context) -> str:
     details = context.trail.details
     details.update(engines=[], hits=[], passages=[])
+    context.workers.warm(2)  # the hits arrive together, and the engine's time is enough to start one
     await context.progress(0, None, "Searching")
     found = await context.finder.find(query, context.trail)
     candidates = [Candidate(rank, hit) for rank, hit in enumerate(found.hits, 1)]

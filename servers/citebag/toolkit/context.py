@@ -10,6 +10,7 @@ from citebag.model.layout import Room
 from citebag.model.outcome import Trail
 from citebag.model.sources import Finder, Pages
 from citebag.text.workers import Workers
+from citebag.toolkit.desk import Desk
 
 Progress = Callable[[float, float | None, str], Awaitable[None]]
 
@@ -22,6 +23,8 @@ class Context:
     library: Library  # what is archived already, as far as this session may see it
     renderer: Renderer
     workers: Workers
+    desk: Desk
+    call_id: str
     trail: Trail
     room: Room  # from the call's max_chars and the server's budget
     progress: Progress

@@ -30,6 +30,7 @@ class Arg:
     help: str = ""
     minimum: int | None = None
     maximum: int | None = None
+    verbatim: bool = False  # code or a file's content, which is recorded as it is, like a page's body
 
 
 # The host turns this one into `Context.room`.
@@ -153,6 +154,10 @@ class Tool:
         properties = {name: parameter.schema for name, parameter in self.parameters.items()}
         required = [name for name, parameter in self.parameters.items() if parameter.required]
         return {"type": "object", "properties": properties} | ({"required": required} if required else {})
+
+    @property
+    def verbatim(self) -> tuple[str, ...]:
+        return tuple(name for name, parameter in self.parameters.items() if parameter.about.verbatim)
 
     def repeats(self, arguments: Json) -> bool:
         """A call that names no subject lists what is there now, which an old result does not."""

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field
 
+from citebag.config import Limits
 from citebag.forget.amending import Amender
 from citebag.forget.survey import Note, Survey
 from citebag.forget.targets import PERMANENT, Targets
@@ -9,7 +10,9 @@ from citebag.model.clock import now
 from citebag.model.errors import CitebagError
 from citebag.model.records import Blob, Record
 from citebag.store import erasure
-from citebag.store.archive import Entry
+from citebag.store.archive import Archive, Entry, Place
+from citebag.store.files import unsettled_trees
+from citebag.workspace.workspace import Workspace
 
 
 @dataclass
@@ -98,3 +101,11 @@ def forget(survey: Survey, targets: Targets) -> Plan:
         erasure.drop_objects(archive, made.objects)
         erasure.erase(archive, made.erased, made.amended, made.blobs)
     return made
+
+
+def finish(archive: Archive, limits: Limits) -> None:
+    """Take what was erased out of the working folders, and then out of every other file of the store."""
+    for tree in unsettled_trees(archive):
+        owner = archive.entry(tree)
+        Workspace(archive, Place(tree, owner.workspace if owner else tree), limits).settle()
+    erasure.finish(archive)

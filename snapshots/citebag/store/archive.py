@@ -14,6 +14,7 @@ from citebag.model.layout import one_line
 from citebag.model.records import Blob, Record, random_id
 from citebag.store.chain import Link
 from citebag.store.database import FILE_NAME, Database
+from citebag.store.files import index_file
 from citebag.store.migrations import MIGRATIONS
 from citebag.store.objects import Objects
 
@@ -110,6 +111,15 @@ class Archive:
             case "tombstone" if not origin:  # a foreign one has no say over this archive's ids
                 for forgotten in record["records"]:
                     run("INSERT OR IGNORE INTO forgotten VALUES (?, ?)", forgotten, record["forgotten_at"])
+            case "file":
+                index_file(self.database, record, n, place.workspace, foreign=bool(origin))
+            case "version":
+                tree = record.get("tree", place.workspace)
+                run(
+                    "INSERT INTO trees VALUES (?1, ?2, 0) ON CONFLICT DO UPDATE SET version = ?2",
+                    tree,
+                    record.id,
+                )
             case "workspace":
                 run("INSERT INTO workspaces VALUES (?, ?, ?)", record.id, record["name"], record.get("root"))
 

@@ -13,6 +13,7 @@ from citebag.model.records import HASH_PREFIX, Blob, Record, present
 from citebag.store import index
 from citebag.store.archive import Archive, Entry, Place
 from citebag.store.database import BUSY_SECONDS, Database
+from citebag.store.files import drop_erased_files
 
 _CHECKPOINT_S = 5
 
@@ -29,6 +30,7 @@ def erase(
             run("DELETE FROM records WHERE n = ?", entry.n)
             run("DELETE FROM sessions WHERE id = ?", entry.id)
         run("DELETE FROM urls WHERE n NOT IN (SELECT n FROM records)")
+        drop_erased_files(archive.database)
         for blob in (*blobs, *amended.values()):
             archive.objects.prepare(blob)
             archive.objects.put(blob)
@@ -77,7 +79,7 @@ def _sweep_loose_files(archive: Archive) -> None:
 
     # Under the write lock, so that a file cannot be registered between the look and the removal.
     with archive.database.transaction():
-        for path in archive.objects.folder.glob("*"):
+        for path in (*archive.objects.folder.glob("*"), *archive.folder.glob("*/partial-*")):
             writer = path.name.split("-")[1:2]
             being_written = writer and writer[0].isdigit() and psutil.pid_exists(int(writer[0]))
             if not being_written and archive.objects.size(HASH_PREFIX + path.name) is None:

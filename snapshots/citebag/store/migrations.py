@@ -34,9 +34,20 @@ def m001_objects_records_and_chains(connection: apsw.Connection) -> None:
         ) STRICT;
         CREATE INDEX sessions_by_name ON sessions (name) WHERE name IS NOT NULL;
         CREATE INDEX sessions_by_conversation ON sessions (conversation) WHERE conversation IS NOT NULL;
+        CREATE TABLE files (
+            tree TEXT NOT NULL, path TEXT NOT NULL, n INTEGER NOT NULL, version INTEGER NOT NULL, object TEXT,
+            size INTEGER NOT NULL, executable INTEGER NOT NULL, PRIMARY KEY (tree, path, n)
+        ) STRICT, WITHOUT ROWID;
+        CREATE INDEX files_by_arrival ON files (tree, n);
+        CREATE TABLE trees (tree TEXT PRIMARY KEY, version TEXT, files INTEGER NOT NULL DEFAULT 0) STRICT;
         CREATE TABLE forgotten (id TEXT PRIMARY KEY, at TEXT NOT NULL) STRICT;
 
         CREATE TABLE unfinished_erasures (at TEXT NOT NULL) STRICT;
+        CREATE TABLE placed (
+            tree TEXT NOT NULL, path TEXT NOT NULL, object TEXT NOT NULL, stamp TEXT, PRIMARY KEY (tree, path)
+        ) STRICT, WITHOUT ROWID;
+        CREATE TABLE unplaced (tree TEXT NOT NULL, path TEXT NOT NULL, PRIMARY KEY (tree, path))
+            STRICT, WITHOUT ROWID;
         CREATE TABLE seats (
             parent INTEGER NOT NULL, pid INTEGER NOT NULL, session TEXT NOT NULL, groups TEXT NOT NULL,
             PRIMARY KEY (parent, pid)

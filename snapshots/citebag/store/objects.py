@@ -2,7 +2,7 @@
 
 import os
 import tempfile
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 
 from blake3 import blake3
@@ -16,6 +16,12 @@ CHUNK_BYTES = 1 << 20
 
 def damaged(digest: str, reason: str) -> CitebagError:
     return CitebagError("damaged", f"object {digest} {reason}", REPAIR)
+
+
+def counted(chunks: Iterable[bytes], advance: Callable[[int], None]) -> Iterator[bytes]:
+    for chunk in chunks:
+        advance(len(chunk))
+        yield chunk
 
 
 class Objects:
@@ -81,6 +87,10 @@ class Objects:
         """The bytes in small pieces, none of them given out before all are checked."""
         if (self.size(digest) or 0) > LOOSE_BYTES:
             self.check(digest)
+        return self._chunks(digest)
+
+    def unchecked_until_end(self, digest: str) -> Iterator[bytes]:
+        """In one pass, for a caller that throws all of it away if this raises."""
         return self._chunks(digest)
 
     def check(self, digest: str) -> None:

@@ -33,8 +33,8 @@ class WorkspaceChoice:
 
 
 def find_workspace(archive: Archive, choice: WorkspaceChoice) -> str | None:
-    column, value = ("root", choice.root) if choice.root else ("name", choice.name)
-    found: str | None = archive.database.value(f"SELECT id FROM workspaces WHERE {column} = ?", value)
+    where, value = ("root = ?1", choice.root) if choice.root else ("?1 IN (name, id)", choice.name)
+    found: str | None = archive.database.value(f"SELECT id FROM workspaces WHERE {where}", value)
     return found
 
 

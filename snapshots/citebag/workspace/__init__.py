@@ -1,0 +1,1 @@
+"""Versioned file trees, and the working folders that hold their newest versions."""

@@ -1,0 +1,75 @@
+"""A file's bytes on their way between the archive and a working folder, in small memory."""
+
+import os
+import shutil
+import tempfile
+import time
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from itertools import chain
+from pathlib import Path
+from typing import BinaryIO, Self
+
+from citebag.model.errors import CitebagError
+from citebag.model.records import LOOSE_BYTES, Blob
+from citebag.store.objects import CHUNK_BYTES, Objects
+from citebag.workspace.folder import SETTLED_NS
+
+
+@dataclass(frozen=True)
+class Content:
+    hash: str
+    size: int
+    blob: Blob | None = None  # small bytes that may not be in the archive yet
+    fresh: bool = False  # a loose file that was just written, and has yet to be registered
+
+    @classmethod
+    def of(cls, data: bytes) -> Self:
+        blob = Blob(data)
+        return cls(blob.hash, len(data), blob)
+
+    @classmethod
+    def read(
+        cls, file: BinaryIO, objects: Objects, limit: int, advance: Callable[[int], None] = lambda _: None
+    ) -> Self:
+        """Raises `too_large` past `limit`, and at once if the file's size shows it."""
+
+        def chunks() -> Iterator[bytes]:
+            size = 0
+            while max(size, os.fstat(file.fileno()).st_size) <= limit:
+                if not (chunk := file.read(CHUNK_BYTES)):
+                    return
+                size += len(chunk)
+                advance(len(chunk))
+                yield chunk
+            raise CitebagError(
+                "too_large", f"it is over the limit of {limit:,} bytes", "Raise limits.file_mb."
+            )
+
+        pieces, head, size = chunks(), [], 0
+        for piece in pieces:
+            head.append(piece)
+            if (size := size + len(piece)) > LOOSE_BYTES:
+                return cls(*objects.write_loose(chain(head, pieces)), fresh=True)
+        return cls.of(b"".join(head))
+
+    def stage(self, objects: Objects, folder: Path, *, executable: bool) -> Path:
+        """A copy in `folder`, to be renamed into place. Never a link, which would expose the archive."""
+        descriptor, name = tempfile.mkstemp(prefix=f"partial-{os.getpid()}-", dir=folder)
+        path = Path(name)
+        try:
+            with os.fdopen(descriptor, "wb") as file:
+                if not self.fresh:
+                    file.writelines([self.blob.data] if self.blob else objects.unchecked_until_end(self.hash))
+                    file.flush()
+                    if self.size <= LOOSE_BYTES:  # a large one is not worth a second sync: the archive has it
+                        os.fsync(descriptor)
+            if self.fresh:
+                shutil.copyfile(objects.path(self.hash), path)
+            path.chmod(0o700 if executable else 0o600)
+            # Dated back, so that any later write changes its stamp.
+            os.utime(path, ns=(time.time_ns() - 2 * SETTLED_NS,) * 2)
+        except BaseException:
+            path.unlink()
+            raise
+        return path

@@ -1,0 +1,165 @@
+"""A folder that untrusted code may write in. Nothing here follows a link or opens a special file."""
+
+import errno
+import os
+import stat
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import BinaryIO
+
+from citebag.store.files import Stamp
+
+MAX_DEPTH = 64
+SETTLED_NS = 20_000_000  # two writes closer than a tick of the file clock get the same time
+IGNORED = "__pycache__"
+
+# Where descriptors can stand for folders, a link swapped in midway cannot redirect the rest of a walk.
+_BY_DESCRIPTOR = os.open in os.supports_dir_fd
+_CAREFULLY = sum(getattr(os, name, 0) for name in ("O_NOFOLLOW", "O_NONBLOCK", "O_BINARY", "O_NOCTTY"))
+_AS_FOLDER = _CAREFULLY | getattr(os, "O_DIRECTORY", 0)
+
+Handle = int | Path  # an open folder
+
+
+def stamp_of(status: os.stat_result) -> Stamp:
+    # On Windows a listing gives no inode, and ctime is the time of creation.
+    return status.st_size, status.st_mtime_ns, status.st_ctime_ns, status.st_ino * _BY_DESCRIPTOR
+
+
+def trusted(stamp: Stamp | None) -> Stamp | None:
+    """The stamp, unless the file is so new that another write could leave it the same."""
+    if stamp is None:
+        return None
+    coarse = stamp[1] % 1_000_000_000 == 0
+    return stamp if abs(time.time_ns() - stamp[1]) > (2_000_000_000 if coarse else SETTLED_NS) else None
+
+
+@dataclass
+class Listing:
+    files: dict[str, Stamp | None] = field(default_factory=dict)
+    passed_over: dict[str, str] = field(default_factory=dict)  # with the reason
+
+
+def _within(folder: Handle, name: str) -> tuple[str | Path, int | None]:
+    return (name, folder) if isinstance(folder, int) else (folder / name, None)
+
+
+@contextmanager
+def _opened(folder: Handle, name: str) -> Iterator[Handle]:
+    if isinstance(folder, Path):
+        status = (folder / name).lstat()
+        if not stat.S_ISDIR(status.st_mode) or getattr(status, "st_reparse_tag", False):
+            raise NotADirectoryError(errno.ENOTDIR, os.strerror(errno.ENOTDIR), name)
+        yield folder / name
+        return
+    descriptor = os.open(name, _AS_FOLDER, dir_fd=folder)
+    try:
+        yield descriptor
+    finally:
+        os.close(descriptor)
+
+
+class Folder:
+    """Paths are relative, with `/` between names, and have been checked for `..`. Failures are OSError."""
+
+    def __init__(self, root: Path) -> None:
+        self.root = root
+
+    @contextmanager
+    def _folder(self, names: list[str], *, create: bool = False) -> Iterator[Handle]:
+        if names:
+            with self._folder(names[:-1], create=create) as parent:
+                if create:
+                    name, descriptor = _within(parent, names[-1])
+                    with suppress(FileExistsError):
+                        os.mkdir(name, 0o700, dir_fd=descriptor)
+                with _opened(parent, names[-1]) as folder:
+                    yield folder
+        elif _BY_DESCRIPTOR:
+            descriptor = os.open(self.root, _AS_FOLDER)
+            try:
+                yield descriptor
+            finally:
+                os.close(descriptor)
+        else:
+            yield self.root
+
+    @contextmanager
+    def _place(self, path: str, *, create: bool = False) -> Iterator[tuple[str | Path, int | None]]:
+        *folders, name = path.split("/")
+        with self._folder(folders, create=create) as parent:
+            yield _within(parent, name)
+
+    def status(self, path: str) -> os.stat_result | None:
+        """Of the entry itself, whatever it is. None if it is missing or lies beyond a link."""
+        try:
+            with self._place(path) as (name, parent):
+                return os.stat(name, dir_fd=parent, follow_symlinks=False)
+        except OSError as error:
+            if error.errno not in (errno.ENOENT, errno.ENOTDIR, errno.ELOOP):
+                raise
+            return None
+
+    def stamp(self, path: str) -> Stamp | None:
+        """None unless it is a regular file."""
+        status = self.status(path)
+        return stamp_of(status) if status and stat.S_ISREG(status.st_mode) else None
+
+    def names(self, path: str) -> list[str]:
+        with self._folder(path.split("/") if path else []) as folder:
+            return os.listdir(folder)  # noqa: PTH208 - it may be a descriptor
+
+    def open(self, path: str) -> BinaryIO:
+        if self.stamp(path) is not None:
+            with self._place(path) as (name, parent):
+                descriptor = os.open(name, _CAREFULLY, dir_fd=parent)
+            if stat.S_ISREG(os.fstat(descriptor).st_mode):
+                return os.fdopen(descriptor, "rb", buffering=0)
+            os.close(descriptor)
+        raise FileNotFoundError(errno.ENOENT, "not a regular file", path)
+
+    def put(self, path: str, staged: Path) -> None:
+        with self._place(path, create=True) as (name, parent):
+            os.replace(staged, name, dst_dir_fd=parent)
+
+    def remove(self, path: str) -> None:
+        """Emptied folders go too: the tree knows only files, and a folder's name may be forgotten."""
+        with suppress(FileNotFoundError), self._place(path) as (name, parent):
+            os.unlink(name, dir_fd=parent)
+        with suppress(OSError):
+            while path := path.rpartition("/")[0]:
+                with self._place(path) as (name, parent):
+                    os.rmdir(name, dir_fd=parent)
+
+    def scan(self, visit: Callable[[str, Handle], None] | None = None) -> Listing:
+        """One pass. `visit` is given each folder, and its path with a last slash, before it is listed."""
+        listing = Listing()
+        files = listing.files
+
+        def walk(folder: Handle, prefix: str, depth: int) -> None:
+            if visit:
+                visit(prefix, folder)
+            with os.scandir(folder) as entries:
+                for entry in entries:
+                    path = prefix + entry.name
+                    try:
+                        if entry.is_file(follow_symlinks=False):
+                            files[path] = stamp_of(entry.stat(follow_symlinks=False))
+                        elif not entry.is_dir(follow_symlinks=False):
+                            listing.passed_over[path] = (
+                                "a link" if entry.is_symlink() else "not a regular file"
+                            )
+                        elif depth == MAX_DEPTH:
+                            listing.passed_over[path] = "nested too deeply"
+                        elif entry.name != IGNORED:
+                            with _opened(folder, entry.name) as inner:
+                                walk(inner, f"{path}/", depth + 1)
+                    except OSError as error:
+                        listing.passed_over[path] = str(error.strerror)
+
+        with self._folder([]) as root:
+            walk(root, "", 0)
+        return listing

@@ -1,0 +1,247 @@
+"""A tree of file versions and its working folder, kept in step. Every method blocks, so call it in a thread.
+
+The archive's write lock is the only lock between processes. A change is worked out without it, and committed
+under it only if the file and its newest version are still as they were seen.
+"""
+
+import os
+import re
+import stat
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import ExitStack
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from citebag.config import Limits
+from citebag.model.clock import now
+from citebag.model.errors import CitebagError
+from citebag.model.records import Json, Record, present, random_id
+from citebag.store.archive import Archive, Place
+from citebag.store.files import FileVersion, Stamp, Tree
+from citebag.store.workspaces import workspace_names
+from citebag.workspace.content import Content
+from citebag.workspace.folder import Folder, trusted
+
+FOLDERS = "workspaces"
+_BATCH_FILES = 200  # the write lock is held for one batch at a time
+_BATCH_BYTES = 16_000_000
+
+
+class Outdated(Exception):
+    """Someone changed a file after it was seen. Look again and redo the change."""
+
+
+@dataclass(frozen=True)
+class Seen:
+    """A path as it stood when a change to it was worked out."""
+
+    path: str
+    head: FileVersion | None
+    stamp: Stamp | None
+
+    @property
+    def file(self) -> FileVersion | None:
+        return self.head if self.head and self.head.object else None
+
+
+@dataclass(frozen=True)
+class Change:
+    seen: Seen
+    content: Content | None  # None deletes
+    executable: bool = False
+    fields: Json = field(default_factory=dict)  # for its record; `mentions` names what its bytes came from
+
+    @property
+    def is_new(self) -> bool:
+        old = self.seen.file
+        return (old and (old.object, old.executable)) != (
+            self.content and (self.content.hash, self.executable)
+        )
+
+
+def folder_of(archive: Archive, tree: str) -> Path:
+    name = re.sub(r"[^\w.-]+", "-", workspace_names(archive).get(tree, "replay"))[:40].strip(".")
+    return archive.folder / FOLDERS / f"{name}-{tree[-8:]}"
+
+
+class Workspace:
+    def __init__(self, archive: Archive, home: Place, limits: Limits) -> None:
+        """`home.owner` is the tree: a workspace, or the replay session that has a private copy."""
+        self.archive = archive
+        self.home = home
+        self.limits = limits
+        self.tree = Tree(archive, home.owner)
+        self.folder = Folder(folder_of(archive, home.owner))
+
+    @property
+    def file_limit(self) -> int:
+        return int(self.limits.file_mb * 2**20)
+
+    def settle(self) -> None:
+        """Bring the folder up to versions that arrived some other way: an import, a copy, a forgetting."""
+        with self.archive.database.translating():
+            if not self.folder.root.is_dir():  # a lost folder is restored, not read as deleting every file
+                with self.archive.database.transaction():
+                    self.tree.note_folder_lost()
+                    self.folder.root.parent.mkdir(mode=0o700, exist_ok=True)
+                    self.folder.root.mkdir(mode=0o700, exist_ok=True)
+            self._commit(
+                self.home.owner, filter(None, map(self._restoring, self.tree.unplaced())), write=True
+            )
+
+    def _restoring(self, path: str) -> Change | None:
+        seen, placed = Seen(path, self.tree.head(path), self.folder.stamp(path)), self.tree.placed(path)
+        if (
+            seen.stamp
+            and (found := self._found(seen)).content
+            and found.content.hash != (placed and placed[0])
+        ):
+            self._commit(self.home.owner, [found], write=False)  # the user has edited it, so theirs is newest
+            return None
+        file = seen.file
+        return (
+            Change(seen, Content(file.object, file.size), file.executable)
+            if file and file.object
+            else Change(seen, None)
+        )
+
+    def see(self, path: str) -> Seen:
+        """The path now, after any change that the user made to it has become a version."""
+        while True:
+            passed_over: dict[str, str] = {}
+            self.take_in([path], self.home.owner, passed_over)
+            if passed_over:
+                raise CitebagError("too_large", f"{path} cannot be versioned: {passed_over[path]}")
+            seen, placed = Seen(path, self.tree.head(path), self.folder.stamp(path)), self.tree.placed(path)
+            if (placed and placed[1] == seen.stamp) or not self._found(seen).is_new:
+                return seen
+
+    def take_in(self, paths: Iterable[str], owner: str, passed_over: dict[str, str]) -> list[FileVersion]:
+        """Make a version of what the folder has at these paths, where that is new."""
+
+        def changes() -> Iterator[Change]:
+            room = self.limits.workspace_files - self.tree.count
+            for path in paths:
+                try:
+                    path.encode()
+                    placed, stamp = self.tree.placed(path), self.folder.stamp(path)
+                    if (stamp or placed) and not (stamp and placed and placed[1] == stamp):
+                        if (room := room - (not placed)) < 0 and not placed:
+                            passed_over[path] = f"the workspace has {self.limits.workspace_files:,} files"
+                        else:
+                            yield self._found(Seen(path, self.tree.head(path), stamp))
+                except UnicodeEncodeError:
+                    passed_over[path] = "its name is not UTF-8"
+                except OSError as error:
+                    passed_over[path] = str(error.strerror)
+                except CitebagError as error:
+                    if error.code != "too_large":
+                        raise
+                    passed_over[path] = error.cause
+
+        return self._commit(owner, changes(), write=False)
+
+    def _found(self, seen: Seen) -> Change:
+        if not seen.stamp:
+            return Change(seen, None)
+        with self.folder.open(seen.path) as file:
+            executable = bool(os.fstat(file.fileno()).st_mode & stat.S_IXUSR) and os.name == "posix"
+            return Change(seen, Content.read(file, self.archive.objects, self.file_limit), executable)
+
+    def apply(self, owner: str, changes: Iterable[Change]) -> list[FileVersion]:
+        """Write to the tree and the folder, as one version. Raises Outdated."""
+        return self._commit(owner, changes, write=True, strict=True)
+
+    def _commit(
+        self, owner: str, changes: Iterable[Change], *, write: bool, strict: bool = False
+    ) -> list[FileVersion]:
+        made: list[FileVersion] = []
+        batch: list[Change] = []
+        size = 0
+        for change in changes:
+            if len(batch) == _BATCH_FILES or size > _BATCH_BYTES:
+                self._commit_batch(owner, batch, made, write=write, strict=strict, last=False)
+                batch, size = [], 0
+            batch.append(change)
+            size += change.content.size if change.content else 0
+        if batch:
+            self._commit_batch(owner, batch, made, write=write, strict=strict, last=True)
+        return made
+
+    def _commit_batch(
+        self,
+        owner: str,
+        batch: Sequence[Change],
+        made: list[FileVersion],
+        *,
+        write: bool,
+        strict: bool,
+        last: bool,
+    ) -> None:
+        objects, place = self.archive.objects, self.home._replace(owner=owner)
+        with ExitStack() as clean_up:
+            staged: dict[str, Path] = {}
+            for change in batch:
+                if change.content and change.content.blob and change.is_new:
+                    objects.prepare(change.content.blob)
+                if change.content and write:
+                    with self.archive.database.translating():
+                        copy = change.content.stage(
+                            objects, self.folder.root.parent, executable=change.executable
+                        )
+                    clean_up.callback(copy.unlink, missing_ok=True)
+                    staged[change.seen.path] = copy
+            with self.archive.database.transaction():
+                current = [change for change in batch if self._is_current(change.seen)]
+                if strict and len(current) < len(batch):
+                    raise Outdated
+                made += (self._record(place, change) for change in current if change.is_new)
+                if last and made:
+                    fields = {
+                        "id": random_id("v"),
+                        "parent": self.tree.version,
+                        "changes": [each.id for each in made],
+                    }
+                    self.archive.append(place, [Record.new("version", (), fields | self._private)])
+                # Last, since a rename cannot be undone. If the commit fails, it reads as the user's edit.
+                for change in current:
+                    self._place(change, staged.get(change.seen.path), write=write)
+
+    @property
+    def _private(self) -> Json:
+        return {} if self.home.owner == self.home.workspace else {"tree": self.home.owner}
+
+    def _is_current(self, seen: Seen) -> bool:
+        return self.tree.head(seen.path) == seen.head and self.folder.stamp(seen.path) == seen.stamp
+
+    def _record(self, place: Place, change: Change) -> FileVersion:
+        seen, content = change.seen, change.content
+        if content and content.fresh:
+            self.archive.objects.register(content.hash, content.size, None)
+        fields = {
+            "id": random_id("f"),
+            "path": seen.path,
+            "version": seen.head.version + 1 if seen.head else 1,
+            "object": content and content.hash,
+            "size": content.size if content else 0,
+            "written_at": now(),
+        }
+        fields |= present(executable=change.executable) | self._private | change.fields
+        record = Record.new("file", [content.hash] if content else [], fields)
+        self.archive.append(place, [record], [content.blob] if content and content.blob else [])
+        head = self.tree.head(seen.path)
+        assert head
+        return head
+
+    def _place(self, change: Change, staged: Path | None, *, write: bool) -> None:
+        path, stamp = change.seen.path, change.seen.stamp
+        if write:
+            try:
+                self.folder.put(path, staged) if staged else self.folder.remove(path)
+            except OSError as error:
+                cause = f"{path} cannot be written ({error.strerror})"
+                raise CitebagError(
+                    "conflict", cause, "A file, folder or link of that name may be in the way."
+                ) from None
+            stamp = self.folder.stamp(path)
+        self.tree.note_placed(path, change.content.hash if change.content else None, trusted(stamp))
