@@ -14,7 +14,9 @@ import trafilatura
 from citebag.model.records import zstd
 from citebag.text.html import tree
 from citebag.text.html.main import blocks, features
-from citebag.text.html.main.blocks import Array
+from citebag.text.html.main.arrays import (
+    Array,
+)
 from training import labels
 
 Record = dict[str, Any]

@@ -10,7 +10,9 @@ from typing import TypeVar
 import click
 
 from citebag.text.html.main import model
-from citebag.text.html.main.blocks import Array
+from citebag.text.html.main.arrays import (
+    Array,
+)
 from training import fitting
 from training.examples import Example, example, fold_of, records
 
@@ -43,7 +45,7 @@ def fit(examples: list[Example]) -> model.Model:
 def _unseen(
     examples: list[Example], train: Callable[[list[int]], Part], apply: Callable[[int, Part], Array]
 ) -> list[Array]:
-    """Each page's features from a part trained on other sites, so the next part learns how far to trust it."""
+    """Each page's features from a part trained on other sites, so the next learns how far to trust it."""
     folds = [fold_of(each.site, INNER_FOLDS) for each in examples]
     parts = [train([n for n, fold in enumerate(folds) if fold != held]) for held in range(INNER_FOLDS)]
     return [apply(number, parts[fold]) for number, fold in enumerate(folds)]

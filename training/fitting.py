@@ -4,9 +4,11 @@ from collections import defaultdict
 from collections.abc import Callable
 
 import numpy as np
-from scipy import optimize, sparse, special
+from scipy import optimize, sparse, special  # type: ignore[import-untyped]
 
-from citebag.text.html.main.blocks import Array
+from citebag.text.html.main.arrays import (
+    Array,
+)
 from citebag.text.html.main.features import Bag, Layout
 from citebag.text.html.main.model import Lexicon, Network
 from training.examples import Example

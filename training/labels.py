@@ -5,7 +5,9 @@ from collections import Counter
 
 import numpy as np
 
-from citebag.text.html.main.blocks import Array
+from citebag.text.html.main.arrays import (
+    Array,
+)
 
 _WORD = re.compile(r"\w+")
 _RUN = 4

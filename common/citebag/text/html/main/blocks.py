@@ -1,15 +1,16 @@
 """A page as flat arrays: its elements, and its text cut into blocks that are kept or dropped whole."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Any
+from itertools import pairwise, repeat
+from operator import attrgetter
+from typing import cast
 
 import numpy as np
-from numpy.typing import NDArray
 from turbohtml import Document, Element, Node, Text
 
 from citebag.text.html import links
-
-Array = NDArray[Any]
+from citebag.text.html.main.arrays import Array, along_ancestors, follow
 
 # What an element is. Each tag or ARIA role stands for its kind's name.
 KINDS = {
@@ -49,6 +50,13 @@ _BLOCK_TAGS = """address article aside blockquote button caption center dd detai
     figcaption figure footer form h1 h2 h3 h4 h5 h6 header hgroup legend li main menu nav ol p pre section
     select summary table td textarea th tr ul"""
 BLOCKS = frozenset(_BLOCK_TAGS.split())
+# Further bits, needed only while the page is read.
+_BLOCK, _BREAK, _TABLE, _WHOLE = (1 << len(KINDS) + number for number in range(4))
+_LAYOUT = {"br": _BREAK, "table": _TABLE, "pre": _WHOLE, "select": _WHOLE}
+_FLAGS = {
+    tag: _BITS.get(tag, 0) | _LAYOUT.get(tag, 0) | _BLOCK * (tag in BLOCKS)
+    for tag in {*_BITS, *_LAYOUT, *BLOCKS}
+}
 
 
 @dataclass(frozen=True)
@@ -83,60 +91,42 @@ class Page:
 
 
 def read(document: Document, body: Element) -> Page:
-    elements, parents, kinds, within = [body], [0], [0], [0]
-    numbers: dict[Node | None, int] = {body: 0}
-    owners = [0]  # the element whose block an element's own text joins
-    whole = [False]  # whether it is inside something that is never divided
-    opens = [0]  # the runs that come before it
-    runs: list[Text] = []
-    run_parents, run_lengths, run_blocks = [], [], []
-    pieces: list[list[str]] = []
-    current: list[str] = []
-    owner, breaks = -1, 0
-    for node in body.descendants:
-        if type(node) is Text:
-            data = node.data
-            if length := len(data.strip()):
-                parent = numbers[node.parent]
-                if owners[parent] != owner or (breaks > 1 and not whole[parent]):
-                    owner = owners[parent]
-                    pieces.append(current := [])
-                breaks = 0
-                runs.append(node)
-                run_parents.append(parent)
-                run_lengths.append(length)
-                run_blocks.append(len(pieces) - 1)
-            current.append(data)
-        elif type(node) is Element:
-            parent, tag = numbers[node.parent], node.tag
-            numbers[node] = number = len(elements)
-            kind = _BITS.get(tag, 0)
-            if role := node.attr("role"):
-                kind |= _BITS.get(role, 0)
-            if tag in BLOCKS:
-                current.append(" ")
-                owners.append(owners[parent] if whole[parent] else number)
-            else:
-                owners.append(owners[parent])
-                if tag == "br":
-                    current.append(" ")
-                    breaks += 1
-            whole.append(whole[parent] or tag in ("pre", "select") or (tag == "table" and _holds_data(node)))
-            elements.append(node)
-            parents.append(parent)
-            kinds.append(kind)
-            within.append(within[parent] | kind)
-            opens.append(len(runs))
+    """Nodes are visited by `map` and related by numpy, which takes half the time of a loop over them."""
+    nodes: list[Node] = [body, *body.descendants]
+    types = _numbers(map({Element: 1, Text: 2}.get, map(type, nodes), repeat(0)))
+    element_places, text_places = np.flatnonzero(types == 1), np.flatnonzero(types == 2)
+    elements = cast(list[Element], _pick(nodes, element_places))
+    data = list(map(attrgetter("data"), _pick(nodes, text_places)))
+    lengths = _numbers(map(len, map(str.strip, data)))
+    run_places = text_places[lengths > 0]
+    runs = cast(list[Text], _pick(nodes, run_places))
+    numbers = dict(zip(elements, range(len(elements)), strict=True))
+    parent, run_parent = (
+        _numbers(map(numbers.get, map(attrgetter("parent"), each), repeat(0))) for each in (elements, runs)
+    )
+    flags = _numbers(map(_FLAGS.get, map(attrgetter("tag"), elements), repeat(0)))
+    for element in body.select("[role]"):
+        flags[numbers[element]] |= _BITS.get(element.attr("role") or "", 0)
+    for number in np.flatnonzero(flags & _TABLE).tolist():
+        flags[number] |= _WHOLE if _holds_data(elements[number]) else 0
+    within = along_ancestors(np.bitwise_or, flags, parent)
+    whole, own = within & _WHOLE != 0, np.arange(len(elements))
+    # The element whose block an element's own text joins.
+    owner = follow(np.where((flags & _BLOCK != 0) & ~whole[parent], own, parent))
+    last_child = own.copy()
+    np.maximum.at(last_child, parent, own)
+    end = follow(last_child) + 1
 
-    ends = list(range(1, len(elements) + 1))
-    for number in range(len(elements) - 1, 0, -1):
-        if ends[number] > ends[parents[number]]:
-            ends[parents[number]] = ends[number]
-    end, run_parent, run_block = np.array(ends), np.array(run_parents, int), np.array(run_blocks, int)
+    breaks = np.diff(element_places[flags & _BREAK != 0].searchsorted(run_places), prepend=0)
+    opens = (np.diff(owner[run_parent], prepend=-1) != 0) | ((breaks > 1) & ~whole[run_parent])
+    run_block = opens.cumsum() - 1
+    pieces = np.full(len(nodes), "", object)
+    pieces[element_places[flags & (_BLOCK | _BREAK) != 0]] = " "
+    pieces[text_places] = np.array(data, object)
+
     before = np.append(0, np.bincount(run_parent, minlength=len(elements)).cumsum())
-    count, start = before[end] - before[:-1], np.array(opens)
-    block_at = np.append(run_block, len(pieces))
-    first, owner_of = block_at[start], np.array(owners)
+    count, start = before[end] - before[:-1], run_places.searchsorted(element_places)
+    block_at = np.append(run_block, np.count_nonzero(opens))
     return Page(
         title=_title(document),
         description=_meta(document, 'meta[name="description" i], meta[property="og:description"]'),
@@ -144,40 +134,50 @@ def read(document: Document, body: Element) -> Page:
         host=links.base(document).partition("//")[2].partition("/")[0].removeprefix("www."),
         elements=elements,
         names=_names(elements, count),
-        parent=np.array(parents),
-        kind=np.array(kinds),
-        within=np.array(within),
-        apart=np.bincount(owner_of[run_parent], minlength=len(elements))[owner_of] == 0,
+        parent=parent,
+        kind=flags & (_BLOCK - 1),
+        within=within & (_BLOCK - 1),
+        apart=np.bincount(owner[run_parent], minlength=len(elements))[owner] == 0,
         end=end,
-        first=first,
-        last=np.where(count > 0, block_at[start + count - 1] + 1, first),
+        first=block_at[start],
+        last=np.where(count > 0, block_at[start + count - 1] + 1, block_at[start]),
         runs=runs,
         run_parent=run_parent,
         run_block=run_block,
-        run_length=np.array(run_lengths, int),
-        texts=[" ".join("".join(piece).split()) for piece in pieces],
-        holder=_holders(parents, (start + count).tolist(), run_parent, run_block),
-        undivided=np.bincount(run_block, np.array(whole)[run_parent]) > 0,
+        run_length=lengths[lengths > 0],
+        texts=_texts(pieces.tolist(), run_places[opens].tolist()),
+        holder=_holders(parent, start + count, run_parent, opens),
+        undivided=whole[run_parent[opens]],
     )
 
 
+def _numbers(values: Iterable[int]) -> Array:
+    return np.fromiter(values, np.int64)
+
+
+def _pick(nodes: list[Node], places: Array) -> list[Node]:
+    return list(map(nodes.__getitem__, places.tolist()))
+
+
+def _texts(pieces: list[str], starts: list[int]) -> list[str]:
+    return [" ".join("".join(pieces[a:b]).split()) for a, b in pairwise([*starts, len(pieces)])]
+
+
 def _names(elements: list[Element], runs: Array) -> list[str]:
-    return [""] + [
-        f"{each.tag} {each.attr('class', '')} {each.attr('id', '')} {each.attr('itemprop', '')}" if count else ""
-        for each, count in zip(elements[1:], runs[1:].tolist(), strict=True)
+    return [
+        f"{e.tag} {e.attr('class', '')} {e.attr('id', '')} {e.attr('itemprop', '')}" if count else ""
+        for e, count in zip(elements, [0, *runs[1:].tolist()], strict=True)
     ]
 
 
-def _holders(parents: list[int], closes: list[int], run_parent: Array, run_block: Array) -> Array:
-    starts = np.flatnonzero(np.diff(run_block, prepend=-1))
-    holders = []
-    for element, stop in zip(
-        run_parent[starts].tolist(), [*starts[1:].tolist(), len(run_block)], strict=False
-    ):
-        while closes[element] < stop:
-            element = parents[element]
-        holders.append(element)
-    return np.array(holders, int)
+def _holders(parent: Array, closes: Array, run_parent: Array, opens: Array) -> Array:
+    """Climb from each block's first run to the element that also holds its last."""
+    holders: Array = run_parent[opens]
+    stops = np.append(np.flatnonzero(opens), len(opens))[1:]
+    climbing = np.arange(len(holders))
+    while len(climbing := climbing[closes[holders[climbing]] < stops[climbing]]):
+        holders[climbing] = parent[holders[climbing]]
+    return holders
 
 
 def _holds_data(table: Element) -> bool:

@@ -2,9 +2,8 @@
 
 import numpy as np
 
-from citebag.text.html.main.blocks import Array
-from citebag.text.html.main.features import (
-    Layout,
+from citebag.text.html.main.arrays import (
+    Array,
     along_ancestors,
     log,
     running,
@@ -12,6 +11,7 @@ from citebag.text.html.main.features import (
     shifted,
     window,
 )
+from citebag.text.html.main.features import Layout
 
 
 def of_words(layout: Layout, name_scores: Array, text_scores: Array) -> Array:

@@ -5,7 +5,16 @@ from dataclasses import dataclass
 import numpy as np
 
 from citebag.text.html.main import words
-from citebag.text.html.main.blocks import BIT, HEADING, KINDS, Array, Page
+from citebag.text.html.main.arrays import (
+    Array,
+    follow,
+    log,
+    running,
+    shared_container,
+    shifted,
+    window,
+)
+from citebag.text.html.main.blocks import BIT, HEADING, KINDS, Page
 
 LEVELS = 4
 _SAMPLED = 600_000  # characters of a page whose words are looked at
@@ -93,7 +102,7 @@ def describe(page: Page) -> Layout:
     overall = [log(size.sum()), log(count), prose.sum() / size.sum(), linked @ size / size.sum()]
     overall += [page.marked(BIT[kind]) @ size / size.sum() for kind in ("main", "article", "p")]
     overall += [
-        log(np.count_nonzero(page.kind & BIT["article"])),
+        log(int(np.count_nonzero(page.kind & BIT["article"]))),
         page.type == "article",
         "product" in page.type,
     ]
@@ -116,50 +125,6 @@ def describe(page: Page) -> Layout:
         groups,
         features,
     )
-
-
-def log(values: Array | float) -> Array:
-    """Counts and sizes, brought near the range of the other features."""
-    scaled: Array = np.log1p(values) / 8
-    return scaled
-
-
-def running(values: Array) -> Array:
-    """The sum of all values before each position, the end included."""
-    sums = np.zeros(len(values) + 1)
-    values.cumsum(out=sums[1:])
-    return sums
-
-
-def shifted(values: Array, by: int) -> Array:
-    moved = np.zeros(len(values))
-    if by > 0:
-        moved[by:] = values[:-by]
-    else:
-        moved[:by] = values[-by:]
-    return moved
-
-
-def window(values: Array, reach: int) -> Array:
-    return np.convolve(values, np.full(2 * reach + 1, 1 / (2 * reach + 1)))[reach:-reach]
-
-
-def along_ancestors(combine: np.ufunc, values: Array, parent: Array) -> Array:
-    """Combine each element's value with its ancestors', doubling the reach at each step.
-
-    The body's value is combined many times, so it should be neutral.
-    """
-    while parent.any():
-        values, parent = combine(values, values[parent]), parent[parent]
-    return values
-
-
-def shared_container(first: Array, last: Array, block: int, count: int) -> tuple[Array, Array]:
-    """For each block, the range of the smallest element that holds both it and `block`."""
-    around = np.flatnonzero((first <= block) & (last > block))  # from the outside in
-    starts, stops, blocks = first[around], last[around], np.arange(count)
-    level = np.minimum(starts.searchsorted(blocks, "right"), (-stops).searchsorted(-blocks)) - 1
-    return starts[level], stops[level]
 
 
 def _bag(hashes: Array, row: Array, size: int) -> Bag:
@@ -186,9 +151,7 @@ def _share_in(page: Page, kinds: int) -> Array:
 def _containers(page: Page) -> Array:
     """Wrappers that add no block are passed over, since sites differ freely in them."""
     span = page.last - page.first
-    outermost = np.where(span[page.parent] == span, page.parent, np.arange(len(span)))
-    while ((further := outermost[outermost]) != outermost).any():
-        outermost = further
+    outermost = follow(np.where(span[page.parent] == span, page.parent, np.arange(len(span))))
     larger = page.parent[outermost]
     level = np.where(span[page.holder] > 1, page.holder, larger[page.holder])
     return np.array([level, *(level := larger[level] for _ in range(LEVELS - 1))])

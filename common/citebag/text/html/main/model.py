@@ -7,7 +7,9 @@ from pathlib import Path
 import numpy as np
 
 from citebag.text.html.main import context
-from citebag.text.html.main.blocks import Array
+from citebag.text.html.main.arrays import (
+    Array,
+)
 from citebag.text.html.main.features import Bag, Layout
 
 WEIGHTS = Path(__file__).with_name("weights.npz")

@@ -4,8 +4,13 @@ import re
 
 import numpy as np
 
-from citebag.text.html.main.blocks import BIT, HEADING, Array, Page
-from citebag.text.html.main.features import Layout, along_ancestors, running
+from citebag.text.html.main.arrays import (
+    Array,
+    along_ancestors,
+    running,
+)
+from citebag.text.html.main.blocks import BIT, HEADING, Page
+from citebag.text.html.main.features import Layout
 
 MENUS = BIT["nav"] | BIT["dialog"]
 MARGINS = BIT["header"] | BIT["footer"] | BIT["aside"]

@@ -5,7 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from citebag.text.html.main.blocks import Array
+from citebag.text.html.main.arrays import (
+    Array,
+)
 
 OTHER, LOWER, UPPER, DIGIT, STOP, COMMA, COLON, SIGN, WIDE = range(9)
 _TABLE_SIZE = 0x3100  # beyond it lie ideographs, Hangul, full-width forms and emoji
