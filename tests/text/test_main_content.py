@@ -152,7 +152,7 @@ def test_deep_nesting_loses_nothing():
     assert all(part in text for part in body)
 
 
-@pytest.mark.parametrize("count", [11_000, 60_000])
+@pytest.mark.parametrize("count", [11_000, 50_000, 300_000])
 def test_a_huge_page_needs_little_memory(count):
     document = tree.load(site(tagged(["word " * (600_000 // count)] * count)).encode(), None, "")
     tracemalloc.start()

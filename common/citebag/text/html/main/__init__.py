@@ -12,22 +12,28 @@ from citebag.text.html.main import blocks, features, model, pruning, selection
 
 # Larger pages are books and listings, nearly all content, and their features would fill memory.
 MOST_BLOCKS = 12_000
+TOO_MANY_NODES = "count(//node()) > 120000"
+SET_APART = (
+    "nav, dialog, [role=navigation], [role=dialog],"
+    " :is(header, footer, aside):not(:is(main, article, [role=main]) *, :has(h1))"
+)
 # Above this expected F1, trafilatura did worse than the model in cross-validation.
 CONFIDENT = 0.4
 
 
 def keep_main(document: Document) -> bool:
     """Prune the document to its main content, and tell whether that choice is confident."""
-    body = document.select_one("body")
-    if body is None or len((page := blocks.read(document, body)).texts) < 2:
+    if (body := document.select_one("body")) is None:
         return True
-    confident = True
-    if len(page.texts) > MOST_BLOCKS:
-        keep = selection.by_markup(page)
-    elif selection.is_plain(layout := features.describe(page)):
-        keep = selection.of_plain_page(page, layout)
+    if document.xpath(TOO_MANY_NODES) or len((page := blocks.read(document, body)).texts) > MOST_BLOCKS:
+        body.remove(SET_APART)
+        return True
+    if len(page.texts) < 2:
+        return True
+    layout = features.describe(page)
+    if selection.is_plain(layout):
+        keep, expected = selection.of_plain_page(page, layout), 1.0
     else:
         keep, expected = selection.by_chance(page, layout, model.shipped().chance(layout))
-        confident = expected >= CONFIDENT
     pruning.prune(page, keep)
-    return confident
+    return expected >= CONFIDENT

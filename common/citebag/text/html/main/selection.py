@@ -23,7 +23,7 @@ _FURNITURE = re.compile(
 )
 
 
-def by_markup(page: Page) -> Array:
+def _by_markup(page: Page) -> Array:
     """All but what the page's own tags set apart."""
     margin = page.marked(MARGINS) & ~page.marked(CONTENT | BIT["h1"])
     keep = ~(page.marked(MENUS) | margin)
@@ -36,7 +36,7 @@ def is_plain(layout: Layout) -> bool:
 
 
 def of_plain_page(page: Page, layout: Layout) -> Array:
-    keep = by_markup(page)
+    keep = _by_markup(page)
     _, examples, kinds = np.unique(layout.name, return_index=True, return_inverse=True)
     named = np.array([bool(_FURNITURE.search(page.names[each].partition(" ")[2])) for each in examples])[
         kinds
@@ -49,7 +49,7 @@ def of_plain_page(page: Page, layout: Layout) -> Array:
     opening = int(own_text.argmax())
     if layout.size @ own_text > layout.size[:opening] @ keep[:opening]:
         keep[:opening] = False  # links above the first words are a menu
-    return keep if keep.any() else by_markup(page)
+    return keep if keep.any() else _by_markup(page)
 
 
 def by_chance(page: Page, layout: Layout, chance: Array) -> tuple[Array, float]:
