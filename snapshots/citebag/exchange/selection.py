@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 from citebag.model.errors import CitebagError
+from citebag.model.records import Record
 from citebag.store.archive import Archive, Entry
 from citebag.store.chain import Link
 
@@ -18,6 +19,7 @@ class Selection:
     objects: dict[str, int] = field(default_factory=dict)  # the size of each object that is no record
     refs: dict[str, tuple[str, ...]] = field(default_factory=dict)  # by the hash of each readable record
     damaged: dict[str, str] = field(default_factory=dict)  # unreadable records and missing objects, and why
+    added: list[Record] = field(default_factory=list)  # linked records that only the copy has
 
 
 def select(archive: Archive, session_ids: Iterable[str]) -> Selection:

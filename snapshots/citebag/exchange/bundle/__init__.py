@@ -1,0 +1,1 @@
+"""Sessions in one file: a BagIt zip. docs/format.md specifies it."""

@@ -1,0 +1,42 @@
+"""The names and limits that a bundle's writer and reader agree on."""
+
+import hashlib
+from pathlib import Path
+
+from citebag.model.errors import CitebagError
+from citebag.model.records import HASH_PREFIX
+
+FORMAT = 1
+FOLDER = "citebag-bundle"
+DECLARATION = "bagit.txt"
+INFO = "bag-info.txt"
+MANIFEST = "manifest-sha256.txt"
+TAG_MANIFEST = "tagmanifest-sha256.txt"
+CONTENTS = "data/bundle.json"
+LINKS = "data/links.jsonl"
+INDEX = "data/index.html"
+OBJECTS = "data/objects/"
+DECLARED = b"BagIt-Version: 1.0\nTag-File-Character-Encoding: UTF-8\n"
+
+MAX_OBJECTS = 1_000_000
+MAX_PARSED_BYTES = 200_000_000  # of a record or a list, each of which is read into memory
+_FREE_BYTES = 64_000_000
+_MAX_RATIO = 100
+
+
+def max_inflated(zipped_bytes: int) -> int:
+    return _FREE_BYTES + _MAX_RATIO * zipped_bytes
+
+
+def object_name(digest: str) -> str:
+    return OBJECTS + digest.removeprefix(HASH_PREFIX)
+
+
+def bundle_hash(path: Path) -> str:
+    """The file's SHA-256, so that common tools can check it too."""
+    with path.open("rb") as file:
+        return f"sha256:{hashlib.file_digest(file, 'sha256').hexdigest()}"
+
+
+def faulty(cause: str) -> CitebagError:
+    return CitebagError("damaged", f"the bundle {cause}", "Get another copy, or export it again.")

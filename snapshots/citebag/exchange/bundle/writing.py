@@ -1,0 +1,90 @@
+"""Streams a selection into a BagIt zip."""
+
+import hashlib
+import stat
+import time
+import zipfile
+from collections.abc import Callable, Iterable, Mapping
+from typing import BinaryIO
+
+from citebag.exchange.bundle import layout
+from citebag.exchange.selection import Selection
+from citebag.model.clock import now
+from citebag.model.errors import CitebagError
+from citebag.model.records import LOOSE_BYTES, canonical
+from citebag.store.archive import Archive
+from citebag.store.objects import counted
+from citebag.version import __version__
+
+
+def write_bundle(
+    archive: Archive,
+    selection: Selection,
+    index: bytes,
+    out: BinaryIO,
+    advance: Callable[[int], None] = lambda _: None,
+) -> None:
+    """`index` is the page that a person opens. `advance` is told of the objects' bytes."""
+    records = {entry.hash: archive.objects.size(entry.hash) or 0 for entry in selection.entries}
+    _check_limits(records, selection)
+    order = [*records, *(record.hash for record in selection.added)]
+    contents = {"format": layout.FORMAT, "sessions": selection.sessions, "records": order}
+
+    with zipfile.ZipFile(out, "w") as zipped:
+        bag = _Bag(zipped, out)
+        bag.add_bytes(layout.INDEX, index)
+        bag.add_bytes(layout.CONTENTS, canonical(contents))
+        bag.add_bytes(layout.LINKS, b"".join(canonical(link._asdict()) + b"\n" for link in selection.links))
+        for record in selection.added:
+            bag.add_bytes(layout.object_name(record.hash), record.data)
+        for digest, size in (records | selection.objects).items():
+            bag.add(layout.object_name(digest), size, counted(archive.objects.stream(digest), advance))
+        bag.finish()
+
+
+def _check_limits(records: Mapping[str, int], selection: Selection) -> None:
+    """A bundle that could not be imported must not be written."""
+    if len(records) + len(selection.added) + len(selection.objects) > layout.MAX_OBJECTS:
+        cause = f"a bundle holds at most {layout.MAX_OBJECTS:,} objects"
+        raise CitebagError("too_large", cause, "Export fewer sessions at a time.")
+    if max(records.values()) > layout.MAX_PARSED_BYTES:
+        cause = f"{max(records, key=records.__getitem__)} is too large a record for a bundle"
+        raise CitebagError("too_large", cause, "Forget it, or export to another format.")
+
+
+class _Bag:
+    def __init__(self, zipped: zipfile.ZipFile, out: BinaryIO) -> None:
+        self._zipped = zipped
+        self._out = out
+        self._time = time.localtime()[:6]
+        self._lines: list[str] = []
+        self._bytes = 0
+
+    def add(self, name: str, size: int, chunks: Iterable[bytes]) -> None:
+        info = zipfile.ZipInfo(f"{layout.FOLDER}/{name}", self._time)
+        info.external_attr, info.file_size = (stat.S_IFREG | 0o600) << 16, size
+        self._bytes += size
+        # Large objects are mostly compressed already; and very repetitive ones would pass for a zip bomb.
+        small = size <= LOOSE_BYTES or not name.startswith(layout.OBJECTS)
+        if small and self._bytes <= layout.max_inflated(self._out.tell()):
+            info.compress_type = zipfile.ZIP_DEFLATED
+        hasher = hashlib.sha256()
+        with self._zipped.open(info, "w") as entry:
+            for chunk in chunks:
+                hasher.update(chunk)
+                entry.write(chunk)
+        self._lines.append(f"{hasher.hexdigest()}  {name}\n")
+
+    def add_bytes(self, name: str, data: bytes) -> None:
+        self.add(name, len(data), [data])
+
+    def finish(self) -> None:
+        payload, self._lines = self._lines, []
+        info = (
+            f"Bag-Software-Agent: citebag {__version__}\nBagging-Date: {now()[:10]}\n"
+            f"Payload-Oxum: {self._bytes}.{len(payload)}\n"
+        )
+        self.add_bytes(layout.DECLARATION, layout.DECLARED)
+        self.add_bytes(layout.INFO, info.encode())
+        self.add_bytes(layout.MANIFEST, "".join(payload).encode())
+        self.add_bytes(layout.TAG_MANIFEST, "".join(self._lines).encode())

@@ -1,0 +1,38 @@
+"""The templates, their stylesheet, and the policy under which a page may show archived text."""
+
+import base64
+import hashlib
+from functools import cache
+from importlib.resources import files
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+
+from citebag.model.layout import one_line
+
+
+@cache
+def stylesheet() -> str:
+    return files(__package__).joinpath("templates/style.css").read_text(encoding="utf-8")
+
+
+def content_policy() -> str:
+    """Nothing may run or load; only our stylesheet and embedded images show."""
+    digest = base64.b64encode(hashlib.sha256(stylesheet().encode()).digest()).decode()
+    return (
+        f"default-src 'none'; style-src 'sha256-{digest}'; img-src data:; base-uri 'none'; form-action 'none'"
+    )
+
+
+@cache
+def environment() -> Environment:
+    made = Environment(
+        loader=PackageLoader("citebag.exchange.html"),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    made.filters["line"] = lambda value, limit=300: one_line(str(value), limit)
+    made.filters["time"] = lambda time: f"{time[:10]} {time[11:19]} UTC"
+    made.filters["count"] = lambda number, noun: f"{number:,} {noun}{'s' * (number != 1)}"
+    return made

@@ -1,0 +1,81 @@
+"""Reads all that an export would hold, to find what looks like a secret and what is damaged."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterable
+
+import re2
+
+from citebag.exchange.selection import Selection
+from citebag.model.errors import CitebagError
+from citebag.store.archive import Archive
+from citebag.store.objects import counted
+
+_START = r"(?:\b|\\[nrt])"  # in a record, a line break is written as \n
+_PATTERNS = {
+    "a private key": r"-----BEGIN [A-Z ]{0,20}PRIVATE KEY",
+    "an AWS access key": _START + r"A[KS]IA[A-Z0-9]{16}\b",
+    "a GitHub token": _START + r"(?:gh[pousr]_[A-Za-z0-9]{36}|github_pat_\w{40})",
+    "a GitLab token": _START + r"glpat-[\w-]{20}",
+    "a Google API key": _START + r"AIza[\w-]{35}",
+    "a Hugging Face token": _START + r"hf_[A-Za-z0-9]{34}",
+    "a model provider's API key": _START + r"sk-(?:(?:ant|proj|svcacct|admin|or)-[\w-]{20}|[A-Za-z0-9]{20})",
+    "a package registry's token": _START + r"(?:npm_[A-Za-z0-9]{36}|pypi-AgE[\w-]{40})",
+    "a Slack token": _START + r"xox[abeprs]-[0-9][\w-]{10}",
+    "a Stripe key": _START + r"[rs]k_live_[A-Za-z0-9]{16}",
+    "a Tavily key": _START + r"tvly-[\w-]{20}",
+    "a JSON web token": _START + r"eyJ[\w-]{10,}\.eyJ[\w-]{10,}\.[\w-]{10}",
+    "a bearer token": r"(?i:authorization)[\\\"']{0,3}: ?[\\\"']{0,3}(?i:bearer|basic) [\w.~+/=-]{20}",
+    "a password in a URL": r"://[\w.%-]+:[\w.%!$*+=~-]{4,}@[\w-]",
+    "a password or key in a setting": (
+        r"(?i:password|passwd|secret|api[_-]?key|access[_-]?key|(?:access|auth)[_-]?token)"
+        r"(?:=|[\\\"']{0,2} ?[:=] ?\\?[\"'])(?:[\w/+!@#$%^*-]{11,}[0-9]|[\w/+-]{5,}[0-9][\w/+!@#$%^*-]{6})"
+    ),
+}
+_CONFIGURED = "a key from your config"
+_MASKED = re2.compile(rb"REDACTED(?:-[0-9a-f]{2,8})?")
+_OVERLAP = 4_096  # so that a secret is found across two chunks
+
+
+class Scanner:
+    """One pass over the bytes for all patterns, in time that no input can make worse than linear."""
+
+    def __init__(self, keys: Iterable[str] = ()) -> None:
+        patterns = [*_PATTERNS.items(), *((_CONFIGURED, re2.escape(key)) for key in keys if key)]
+        options = re2.Options()
+        options.encoding, options.max_mem = re2.Options.Encoding.LATIN1, 32 << 20
+        self._kinds = [kind for kind, _ in patterns]
+        self._set = re2.Set.SearchSet(options)
+        for _, pattern in patterns:
+            self._set.Add(pattern.encode())
+        self._set.Compile()
+
+    def kinds(self, chunks: Iterable[bytes]) -> set[str]:
+        found: set[int] = set()
+        tail = b""
+        for chunk in chunks:
+            if self._set.Match(data := tail + chunk):
+                found.update(self._set.Match(_MASKED.sub(b" ", data)) or ())
+            tail = data[-_OVERLAP:]
+        return {self._kinds[number] for number in found}
+
+
+def screen(
+    archive: Archive, selection: Selection, keys: Iterable[str], advance: Callable[[int], None]
+) -> dict[str, list[str]]:
+    """The ids of the records that hold each kind of secret. Damaged objects join `selection.damaged`."""
+    scanner, kinds_in = Scanner(keys), {}
+
+    for digest in (*selection.refs, *selection.objects):
+        try:
+            if kinds := scanner.kinds(counted(archive.objects.stream(digest), advance)):
+                kinds_in[digest] = kinds
+        except CitebagError as error:
+            if error.code != "damaged":
+                raise
+            selection.damaged[digest] = error.cause
+    holders = defaultdict(list)
+    for entry in selection.entries:
+        own = (digest for digest in selection.refs.get(entry.hash, ()) if digest in selection.objects)
+        for kind in {kind for digest in (entry.hash, *own) for kind in kinds_in.get(digest, ())}:
+            holders[kind].append(entry.id)
+    return dict(sorted(holders.items()))

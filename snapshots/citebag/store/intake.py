@@ -1,0 +1,206 @@
+"""Takes checked foreign records into the archive: all or none, and never in place of what is there."""
+
+import json
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from citebag.model.clock import now
+from citebag.model.errors import CitebagError
+from citebag.model.records import HASH_PREFIX, LOOSE_BYTES, Blob, Json, Record
+from citebag.store.archive import Archive, Entry, Place
+from citebag.store.chain import Link
+from citebag.store.objects import counted
+from citebag.store.sessions import get_session
+from citebag.store.workspaces import WorkspaceChoice, new_workspace
+
+_BATCH_BYTES = 4_000_000
+_BATCH_OBJECTS = 2_000
+
+
+class Offered(NamedTuple):
+    hash: str
+    id: str
+    kind: str
+    owner: str | None  # None for a record that the sessions only refer to
+    at: str | None
+
+
+@dataclass(frozen=True)
+class Offer:
+    """Whole sessions with all that they refer to. Each record comes after those in its refs."""
+
+    sessions: Sequence[str]
+    records: Sequence[Offered]
+    links: Sequence[Link]
+    sizes: Mapping[str, int]  # of every object, records included
+    chunks: Callable[[str], Iterable[bytes]]
+
+
+@dataclass
+class _Plan:
+    workspaces: dict[str, str] = field(default_factory=dict)  # of the foreign sessions that are here
+    new: set[str] = field(default_factory=set)
+    links: list[Link] = field(default_factory=list)
+    adopted: list[tuple[Entry, str]] = field(default_factory=list)  # they came before their session did
+    early: list[Entry] = field(default_factory=list)  # they came before records that precede them
+
+
+def take_in(
+    archive: Archive,
+    offer: Offer,
+    origin: str,
+    workspace_name: str,
+    note: Json,
+    advance: Callable[[int], None] = lambda _: None,
+) -> int:
+    """Add what is new, with an `import` record of `note`, and return how many records that was."""
+    plan = _plan(archive, offer)
+    if not (plan.new or plan.links):
+        return 0
+    _store_objects(archive, offer, advance)
+    with archive.database.transaction():
+        plan = _plan(archive, offer)  # again, since others may have written meanwhile
+        if not (plan.new or plan.links):
+            return 0
+        if any(archive.objects.size(digest) is None for digest in offer.sizes):
+            raise CitebagError("conflict", "evidence was forgotten while it was being imported", "Try again.")
+        if any(each.kind == "session" and each.hash in plan.new for each in offer.records):
+            workspace = new_workspace(archive, WorkspaceChoice(workspace_name))
+        else:
+            workspace = next(iter(plan.workspaces.values()))
+        _enter(archive, offer, plan, Place(workspace, workspace, origin))
+        fields = note | {"sessions": list(offer.sessions), "imported_at": now()}
+        archive.append(Place(workspace, workspace), [Record.new("import", (), fields)])
+    return len(plan.new)
+
+
+def _conflict(cause: str) -> CitebagError:
+    return CitebagError("conflict", cause, "Nothing was imported. Another archive (--store DIR) can take it.")
+
+
+def _plan(archive: Archive, offer: Offer) -> _Plan:
+    plan = _Plan()
+    here = [found for each in offer.sessions if (found := get_session(archive, each))]
+    ours = {each.id for each in here if not each.origin}
+    plan.workspaces = {each.id: each.workspace for each in here if each.origin}
+    grown: set[str | None] = set()
+    for offered in offer.records:
+        if time := archive.forgotten_at(offered.id):
+            raise _conflict(f"{offered.id} was forgotten here on {time[:10]}")
+        if entry := archive.entry(offered.id):
+            if entry.hash != offered.hash:
+                raise _conflict(f"{offered.id} is already here with other bytes")
+            if offered.owner and offered.owner != entry.owner:
+                if offered.owner in ours or not (entry.origin and entry.owner == entry.workspace):
+                    raise _conflict(f"{offered.id} is already here, and not as part of {offered.owner}")
+                plan.adopted.append((entry, offered.owner))
+            if offered.owner and offered.owner in grown and offered.kind != "snapshot":
+                plan.early.append(entry)
+        elif offered.owner not in ours:
+            plan.new.add(offered.hash)
+            grown.add(offered.owner)
+        elif offered.kind != "tombstone":  # what a copy has lost since is no matter to the original
+            raise _conflict(f"{offered.owner} was recorded here, so {offered.id} cannot be added to it")
+    plan.links = _new_links(archive, offer, ours)
+    _refuse_second_owners(archive, offer, plan)
+    if not grown - {None}:  # only a session's new record can need one from outside
+        plan.new.clear()
+    return plan
+
+
+def _new_links(archive: Archive, offer: Offer, ours: set[str]) -> list[Link]:
+    known = {link[:3]: link for session in offer.sessions for link in archive.links(session)}
+    for link in offer.links:
+        if known.get(link[:3], link) != link:
+            raise _conflict(f"link {link.name} of {link.owner} is already here with other bytes")
+    return [link for link in offer.links if link[:3] not in known and link.owner not in ours]
+
+
+def _refuse_second_owners(archive: Archive, offer: Offer, plan: _Plan) -> None:
+    """A link outlives its record, so one side may have a record that only the other side's link names."""
+    offered = {each.hash: each for each in offer.records}
+    for link in plan.links:
+        entry = archive.entry(link.record)
+        if entry and link.record not in offered and entry.owner != link.owner:
+            raise _conflict(f"{entry.id} is already here, and not as part of {link.owner}")
+    if plan.new:
+        sql = "SELECT owner, record FROM links WHERE record IN (SELECT value FROM json_each(?))"
+        for owner, digest in archive.database.rows(sql, json.dumps(list(plan.new))):
+            if offered[digest].owner != owner:
+                raise _conflict(f"{offered[digest].id} has been erased from {owner}")
+
+
+def _store_objects(archive: Archive, offer: Offer, advance: Callable[[int], None]) -> None:
+    """In short transactions. Until a record refers to them, nothing reads them."""
+    batch: list[tuple[str, int, bytes | None]] = []
+    pending = 0
+    for number, (digest, size) in enumerate(offer.sizes.items(), 1):
+        chunks = counted(offer.chunks(digest), advance)
+        if size > LOOSE_BYTES:
+            batch.append((*archive.objects.write_loose(chunks), None))
+        else:
+            blob = Blob(b"".join(chunks))
+            batch.append((blob.hash, len(blob.data), blob.packed))
+        if batch[-1][0] != digest:
+            raise CitebagError("damaged", f"{digest} changed while it was being imported", "Try again.")
+        pending += size
+        if pending > _BATCH_BYTES or len(batch) == _BATCH_OBJECTS or number == len(offer.sizes):
+            with archive.database.transaction():
+                for row in batch:
+                    archive.objects.register(*row)
+            batch, pending = [], 0
+
+
+def _enter(archive: Archive, offer: Offer, plan: _Plan, home: Place) -> None:
+    run, at = archive.database.rows, now()
+    for entry, owner in plan.adopted:
+        run("DELETE FROM links WHERE owner = ? AND stream = ?", entry.owner, _own_stream(entry.hash))
+        workspace = plan.workspaces.get(owner, home.workspace)
+        run("UPDATE records SET owner = ?, workspace = ? WHERE n = ?", owner, workspace, entry.n)
+    moving, links = _followers(archive, plan.early), list(plan.links)
+    for offered in offer.records:
+        if offered.hash in plan.new:
+            owner = offered.owner or home.owner
+            place = Place(owner, plan.workspaces.get(owner, home.workspace), home.origin)
+            archive.index(Record(archive.objects.read(offered.hash)), place, offered.at or at)
+            if not offered.owner:
+                links.append(Link.new(owner, _own_stream(offered.hash), 1, None, at, offered.hash))
+        elif early := moving.pop(offered.hash, None):
+            _move_to_end(archive, early)
+    for entry in moving.values():
+        _move_to_end(archive, entry)
+    for link in links:
+        run("INSERT INTO links VALUES (?, ?, ?, ?, ?, ?, ?)", *link)
+    for owner in {owner for _, owner in plan.adopted}:
+        calls = "SELECT count(*) FROM records WHERE owner = ?1 AND kind = 'call'"
+        run(f"UPDATE sessions SET calls = ({calls}) WHERE id = ?1", owner)
+
+
+def _own_stream(digest: str) -> str:
+    """A stream of one link, which can give way to the original link without breaking a chain."""
+    return f"i_{digest.removeprefix(HASH_PREFIX)[:32]}"
+
+
+def _followers(archive: Archive, early: Sequence[Entry]) -> dict[str, Entry]:
+    """`early`, and all that must stay behind them: what refers to them, and the rest of its session."""
+    seeds, owners = {entry.hash for entry in early}, set()
+    moving: dict[str, Entry] = {}
+    if early:
+        rows = archive.database.rows("SELECT * FROM records WHERE n >= ? ORDER BY n", min(early).n)
+        for entry in map(Entry._make, rows):
+            refs = (digest for record in archive.undamaged([entry]) for digest in record["refs"])
+            if entry.hash in seeds or entry.owner in owners or any(digest in moving for digest in refs):
+                moving[entry.hash] = entry
+                owners.add(entry.owner)
+    return moving
+
+
+def _move_to_end(archive: Archive, entry: Entry) -> None:
+    run = archive.database.rows
+    run("DELETE FROM records WHERE n = ?", entry.n)
+    n = archive.database.value(
+        "INSERT INTO records VALUES (NULL, ?, ?, ?, ?, ?, ?, ?) RETURNING n", *entry[1:]
+    )
+    if entry.kind == "snapshot":
+        run("UPDATE urls SET n = ? WHERE n = ?", n, entry.n)
