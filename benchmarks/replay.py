@@ -1,0 +1,71 @@
+"""A replayed call beside an empty one on a bare SDK server, and how often new questions find their answer.
+
+The data is that of benchmarks.passages. One session fetches every document, and is replayed from its bundle.
+"""
+
+import argparse
+import asyncio
+import json
+import shutil
+from collections import defaultdict
+from pathlib import Path
+from statistics import mean
+
+import apsw
+
+from benchmarks.harness import Stopwatch, bare_server, citebag_server, connect, interleave, report, scratch
+from citebag.model.records import zstd
+from tests.support.bag import Bag, Connection
+from tests.support.site import Site
+
+
+async def speed(bag: Bag, replay: Connection, urls: list[str]) -> None:
+    database = apsw.Connection(str(bag.home / "floor.db"))
+    database.execute("PRAGMA journal_mode=WAL; PRAGMA synchronous=FULL; CREATE TABLE t (x)").fetchall()
+    async with connect(bare_server(bag)) as bare:
+
+        async def empty(_url: str, _watch: Stopwatch) -> None:
+            await bare.call_tool("nothing")
+
+        async def commit(_url: str, _watch: Stopwatch) -> None:
+            database.execute("INSERT INTO t VALUES (randomblob(1000))")
+
+        async def repeat(url: str, _watch: Stopwatch) -> None:
+            assert not (await replay("web_fetch", url=url)).is_error
+
+        trials = {"empty call, bare SDK server": empty, "one synced commit": commit, "replayed call": repeat}
+        report("Replay", await interleave(trials, urls * 5))
+
+
+async def main(data: Path, every: int) -> None:
+    with zstd.open(data, "rb") as lines:
+        documents = [json.loads(line) for line in lines]
+    with scratch() as bag:
+        with Site() as site:
+            urls = [
+                site.serve(f"/{n}", each["text"], "text/plain; charset=utf-8")
+                for n, each in enumerate(documents)
+            ]
+            async with bag.serve() as call:
+                for url in urls:
+                    await call("web_fetch", url=url)
+        bundle = bag.home / "session.zip"
+        bag.run("export", "latest", "-o", bundle)
+        shutil.rmtree(bag.store)
+        async with connect(citebag_server(bag, "--replay", str(bundle))) as client:
+            replay, found = Connection(client), defaultdict(list)
+            for document in documents:
+                for question in document["questions"][::every]:
+                    reply = await replay("web_search", query=question["q"])
+                    found[document["set"]].append(not reply.is_error and question["answer"] in reply.text)
+            for name, hits in (found | {"all": [hit for each in found.values() for hit in each]}).items():
+                print(f"{name}: the answer is in the result for {mean(hits):.1%} of {len(hits)} questions")
+            await speed(bag, replay, urls)
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("data", type=Path)
+    parser.add_argument("--every", type=int, default=5, help="ask every Nth question")
+    options = parser.parse_args()
+    asyncio.run(main(options.data, options.every))
