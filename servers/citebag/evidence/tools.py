@@ -3,6 +3,7 @@ from dataclasses import replace
 from typing import Annotated
 
 from citebag.evidence.listings import recent_sessions, session_brief
+from citebag.evidence.quoting import check
 from citebag.evidence.searching import search_evidence
 from citebag.model.calls import call_summary
 from citebag.model.clock import to_the_second
@@ -69,5 +70,16 @@ async def evidence_search(
     return Outcome(await search_evidence(context, query, max_results))
 
 
+# Not repeatable: what a replaying model has been shown is its own.
+@tool("Check a quote", read_only=True, open_world=False)
+async def check_quote(
+    context: Context,
+    quote: Annotated[str, Arg(minimum=1, maximum=10_000)],
+    id: Annotated[str | None, Arg("s_, c_ or ses_ id; omit for all evidence", maximum=200)] = None,
+) -> Outcome:
+    """Check a quotation against what was read: exact, normalized, near (with the difference) or absent."""
+    return Outcome(await check(context, quote, id and id.strip("[] \n").lower()))
+
+
 EVERYWHERE = (evidence_read,)  # every server offers it, since every [more:] line names it
-TOOLS = (evidence_search,)
+TOOLS = (evidence_search, check_quote)

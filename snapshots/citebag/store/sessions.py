@@ -11,6 +11,7 @@ from citebag.model.layout import one_line
 from citebag.store.archive import Archive
 
 IDLE_SECONDS = 30 * 60
+REFETCH_CLIENT = "citebag refetch"  # its sessions check on others, so none of them is `latest`
 
 
 class Session(NamedTuple):
@@ -47,7 +48,7 @@ def resolve_session(archive: Archive, wanted: str, here: str | None) -> Session:
     if session := get_session(archive, wanted):
         return session
     if wanted == "latest":
-        recorded = "replays = '[]' AND calls > 0"
+        recorded = f"replays = '[]' AND calls > 0 AND client IS NOT '{REFETCH_CLIENT}'"
         found = _select(archive, f"{recorded} AND workspace = ?", here, limit=1)
         found = found or _select(archive, recorded, limit=1)
     else:

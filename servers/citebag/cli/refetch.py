@@ -1,0 +1,150 @@
+"""`citebag refetch`."""
+
+import asyncio
+from collections import Counter
+from collections.abc import Callable
+from contextlib import aclosing
+
+import click
+
+from citebag.capture.library import Library
+from citebag.capture.rendering import Renderer
+from citebag.cli.common import (
+    choose_workspace,
+    find_session,
+    json_option,
+    load_config,
+    open_archive,
+    say,
+    say_json,
+    workspace_option,
+)
+from citebag.fetch import refetching
+from citebag.host.host import Host
+from citebag.host.options import Caller, Options
+from citebag.model.errors import CitebagError
+from citebag.model.layout import one_line
+from citebag.model.outcome import Result
+from citebag.model.records import Json, Record, random_id
+from citebag.model.sources import View
+from citebag.replay.changes import changes
+from citebag.replay.seen import Seen
+from citebag.store.archive import Archive
+from citebag.store.sessions import REFETCH_CLIENT
+from citebag.store.workspaces import workspace_names
+from citebag.text.workers import Workers
+from citebag.version import __version__
+
+AT_ONCE = 6
+_DIFF_LINES = 40
+
+
+@click.command()
+@click.argument("wanted", metavar="ID")
+@workspace_option
+@json_option
+def refetch(wanted: str, workspace: str | None, as_json: bool) -> None:
+    """Fetch the sources of a session, call or snapshot again, and report what has changed.
+
+    \b
+    citebag refetch latest
+    """
+    archive = open_archive()
+    is_record = wanted.startswith(("s_", "c_")) and (archive.entry(wanted) or len(wanted) == 18)
+    record = archive.record(wanted if is_record else find_session(archive, wanted, workspace).id)
+    entry = archive.entry(record.id)
+    assert entry
+    seen = Seen(archive, [record]) if record.kind == "call" else Seen.in_session(archive, entry.owner)
+    snapshots = [record] if record.kind == "snapshot" else seen.snapshots
+    # New snapshots go beside the old ones, whichever project's folder this is run in.
+    choice = choose_workspace(workspace_names(archive).get(entry.workspace))
+    options = Options(archive.folder, load_config(), choice, ())
+    library = Library(archive, entry.owner, entry.workspace)
+    report = (lambda row: say_json([row])) if as_json else _print
+    counts = asyncio.run(_refetch(options, library, seen, snapshots, report))
+    if not as_json:
+        say(
+            ", ".join(f"{count} {status}" for status, count in counts.items())
+            or f"{record.id} read no pages."
+        )
+
+
+async def _no_progress(*_: object) -> None:
+    pass
+
+
+async def _refetch(
+    options: Options, library: Library, seen: Seen, snapshots: list[Record], report: Callable[[Json], None]
+) -> Counter[str]:
+    caller = Caller(REFETCH_CLIENT, __version__, conversation=random_id("run"))
+    # robots.txt binds the pages that a search opened by itself now as it did then.
+    asked_for = {name for call in seen.calls if call["tool"] == "web_fetch" for name in call["snapshots"]}
+    turns, counts = asyncio.Semaphore(AT_ONCE), Counter[str]()
+    async with Host(options, {"refetch": refetching.refetch}) as host, aclosing(Workers()) as workers:
+        host.warm()
+        renderer = Renderer(library, workers, options.config.limits.fetch_s)
+
+        async def fetch(old: Record) -> Result:
+            automatic = old.get("renders", old.id) not in asked_for
+            async with turns:
+                sent = {"url": old["url"], "id": old.id, "automatic": automatic}
+                return await host.call("refetch", sent, caller, _no_progress)
+
+        fetches = {}
+        for old in snapshots:
+            if not refetching.why_not(old) and _request(old) not in fetches:
+                fetches[_request(old)] = asyncio.create_task(fetch(old))
+        for old in {(_request(each), each["text"], each.get("origin")): each for each in snapshots}.values():
+            row = {"id": old.id, "url": old["final_url"], "title": old["title"]}
+            if reason := refetching.why_not(old):
+                row |= {"status": "skipped", "reason": reason}
+            else:
+                row |= await _judged(renderer, seen, old, await fetches[_request(old)])
+            counts[row["status"]] += 1
+            report(row)
+    return counts
+
+
+def _request(snapshot: Record) -> tuple[str, View, bool]:
+    return snapshot["url"], View.of(snapshot), "dom" in snapshot.fields
+
+
+def _call_of(archive: Archive, result: Result) -> Record:
+    receipt, _, rest = result.text.partition("\n")
+    if not (entry := archive.entry(receipt.split()[1])):
+        raise CitebagError("store_unavailable", rest.partition(": ")[2])
+    return archive.read(entry)
+
+
+async def _judged(renderer: Renderer, seen: Seen, old: Record, result: Result) -> Json:
+    call = _call_of(seen.archive, result)
+    row = {"call": call.id, "session": call["session"]}
+    if result.is_error:
+        statuses = {each["status"] for each in call["details"].get("responses", ())}
+        gone = call["error"] == "url_not_accessible" and statuses & {404, 410}
+        return row | {"status": "gone" if gone else "unknown", "reason": result.text.split("\n")[1]}
+    new = seen.archive.record(call["snapshots"][-1])
+    if new.get("cut") and not old.get("cut"):
+        return row | {"status": "unknown", "new": new.id, "reason": f"only a part arrived: {new['cut']}"}
+    try:
+        return row | await changes(renderer, seen.page(old), new)
+    except CitebagError as error:
+        return row | {"status": "unknown", "new": new.id, "reason": str(error)}
+
+
+def _print(row: Json) -> None:
+    click.secho(f"{row['status']:9}", bold=True, nl=False)
+    say(f" {row['id']} {row['url']}")
+    notes = [row.get("reason"), f"now at {row['final_url']}" if row["status"] == "moved" else None]
+    if diff := row.get("diff"):
+        lost = [each for each in row["passages"] if not each["survives"]]
+        total = len(row["passages"])
+        survival = f"{total - len(lost)} of the {total} passages that the model saw survive"
+        notes.append(f"now {row['new']}; {survival if total else 'the model was shown none of it'}")
+        fates = {False: "lost", None: "cannot tell"}
+        notes += (f"{fates[each['survives']]}: {one_line(each['text'])}" for each in lost)
+        notes += diff[:_DIFF_LINES]
+        if len(diff) > _DIFF_LINES:
+            notes.append(f"{len(diff) - _DIFF_LINES} more lines; --json has them all")
+    for note in filter(None, notes):
+        say(f"  {note}")

@@ -1,0 +1,71 @@
+"""Tells a model whether a quotation is in the evidence."""
+
+from citebag.model.errors import CitebagError
+from citebag.model.layout import escape, one_line, source_heading
+from citebag.replay.quotations import Finding, check_among, check_in_reach
+from citebag.store.archive import Entry
+from citebag.text.quotes import has_words
+from citebag.toolkit.context import Context
+
+_MEANINGS = {
+    "exact": "the source has these very characters",
+    "normalized": "the source has these words, typography and marked edits aside",
+    "near": "the source differs, so correct the quotation",
+}
+_QUOTED_CHARS = 1_500
+
+
+async def check(context: Context, quote: str, record_id: str | None) -> str:
+    if not has_words(quote):
+        raise CitebagError("invalid_input", "quote has no words", "Send the words to look for.")
+    library, run = context.library, context.workers.run
+    folder, own = library.archive.folder, _calls(context, library.session)
+    finding = await run(check_among, folder, quote, own, _named(context, record_id) if record_id else own)
+    if not record_id and not (finding and finding.match.passes):
+        await library.index_ready(context.workers)
+        wider = await run(check_in_reach, folder, quote, own, library.reach)
+        finding = max(filter(None, (finding, wider)), key=lambda each: each.match.merit, default=None)
+    context.trail.details["verdict"] = finding.match.verdict if finding else "absent"
+    if not finding:
+        if record_id:
+            return f"absent: {record_id} has nothing like it. Without id, all the evidence is searched."
+        return "absent: nothing that has been read here is like it. Do not present it as a quotation."
+    context.trail.cite(finding.record)
+    return _report(context, finding)
+
+
+def _calls(context: Context, session: str) -> list[Entry]:
+    return list(filter(context.library.visible, context.library.archive.entries(session, "call")))
+
+
+def _named(context: Context, record_id: str) -> list[Entry]:
+    record = context.library.record(record_id)
+    if record.kind == "session":
+        return _calls(context, record.id)
+    if record.kind in ("snapshot", "call") and (entry := context.library.archive.entry(record.id)):
+        return [entry]
+    raise CitebagError("not_found", f"{record.id} is not a snapshot, call or session", "Check the id.")
+
+
+def _report(context: Context, finding: Finding) -> str:
+    facts, record, room = finding.facts, finding.record, context.room
+    source = facts["source"]
+    shown = f"{'shown' if facts['shown'] else 'not shown'} to you in this session"
+    place = "its title" if source["part"] == "title" else f"characters {facts['start']}-{facts['end']}"
+    if record.kind == "snapshot":
+        origin = context.library.origin(record)
+        heading = source_heading(
+            record, room, place, *[one_line(f"supplied by {origin}", 100)] * bool(origin)
+        )
+    else:
+        about = f"a search engine's snippet of {source['url']}" if source["url"] else "the call's result"
+        title, about = (escape(one_line(each, room.label_chars)) for each in (source["title"], about))
+        heading = f"[{record.id}] {title}\n{about} · {place}"
+    meaning = facts["flaw"] or _MEANINGS[facts["verdict"]]
+    blocks = [
+        f"{facts['verdict']}: {meaning}. That place was {shown}.\n{heading}",
+        escape(one_line(facts["context"], _QUOTED_CHARS)),
+    ]
+    if facts["difference"]:
+        blocks.append(f"Difference, as [-source-]{{+quotation+}}: {facts['difference']}")
+    return "\n\n".join(blocks)

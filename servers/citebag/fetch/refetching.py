@@ -1,0 +1,30 @@
+"""Fetches a snapshot's page again, in the way that it was fetched. Only the shell offers this."""
+
+from citebag.capture.live import SUPPLIED
+from citebag.model.layout import source_heading
+from citebag.model.outcome import Outcome
+from citebag.model.records import Record
+from citebag.model.sources import PageRequest, View
+from citebag.toolkit.context import Context
+from citebag.toolkit.signature import tool
+from citebag.web.redact import MASK
+
+
+def why_not(snapshot: Record) -> str | None:
+    """The reason, if fetching this page again would tell nothing about it."""
+    if snapshot.get("origin") == SUPPLIED:
+        return "the user saved this page; `citebag add` takes a newer copy"
+    if MASK in snapshot["url"] or "url" in snapshot.get("redacted", ()):
+        return "its address had a secret, which the archive does not keep"
+    return None
+
+
+@tool("Fetch again", read_only=False, open_world=True)
+async def refetch(context: Context, url: str, id: str, automatic: bool = False) -> Outcome:
+    old = retrieved = context.library.record(id)
+    # The view decides what is asked of the site, so it is that of the retrieval, not of a later rendering.
+    if context.library.archive.entry(old.get("renders", "")):
+        retrieved = context.library.record(old["renders"])
+    request = PageRequest(url, View.of(retrieved), render="dom" in old.fields, automatic=automatic)
+    page = await context.pages.open(request, context.trail)
+    return Outcome(source_heading(page.snapshot, context.room, f"{len(page.text)} characters"))

@@ -1,0 +1,129 @@
+"""The evidence of some calls, and which parts of it the model was shown."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Literal
+
+from citebag.model.records import Json, Record
+from citebag.store.archive import Archive
+from citebag.text.quotes import Span
+
+# Untrusted text cannot begin a line so, since layout.escape has been over it.
+_SNIPPET = re.compile(r"^\[snippet\] (.*)\n(\S+) · .*\n\n(?!\[(?:s_|snippet\]|forgotten ))(.*)", re.MULTILINE)
+# Their results only repeat pages, or the model's own words, which must never pass for evidence.
+_RETELLING = ("web_search", "web_fetch", "add", "refetch", "check_quote", "evidence_")
+_PARAGRAPH = re.compile(r"\S(?:[^\n]|\n(?!\n))*")
+
+
+@dataclass(frozen=True)
+class Exhibit:
+    """A text that can be quoted."""
+
+    record: Record  # a snapshot, or the call whose result has it
+    part: Literal["text", "title", "snippet", "result"]
+    url: str | None
+    title: str
+    text: str
+    shown: tuple[Span, ...] = ()
+    offset: int = 0  # of the text in the call's result
+
+    @property
+    def facts(self) -> Json:
+        return {"id": self.record.id, "part": self.part, "url": self.url, "title": self.title}
+
+    def paragraphs_shown(self) -> Iterator[Span]:
+        for start, end in self.shown:
+            yield from (found.span() for found in _PARAGRAPH.finditer(self.text, start, end))
+
+
+class Seen:
+    def __init__(self, archive: Archive, calls: Iterable[Record]) -> None:
+        self.archive = archive
+        self.calls = list(calls)
+
+    @classmethod
+    def in_session(cls, archive: Archive, session: str) -> "Seen":
+        return cls(archive, archive.undamaged(archive.entries(session, "call")))
+
+    def original(self, call: Record) -> Record:
+        """A repeat has no details of its own."""
+        while call.get("replays") and (entry := self.archive.entry(call["replays"])):
+            call = self.archive.read(entry)
+        return call
+
+    @cached_property
+    def _received(self) -> list[Record]:
+        return [call for call in self.calls if call.get("error") != "cancelled"]
+
+    @cached_property
+    def snapshots(self) -> list[Record]:
+        names = dict.fromkeys(name for call in self.calls for name in call["snapshots"])
+        return self.archive.undamaged(filter(None, map(self.archive.entry, names)))
+
+    @cached_property
+    def _spans(self) -> dict[str, list[Span]]:
+        """By text object. A result that was cut to a budget did not show all that its details list."""
+        spans = defaultdict(list)
+        for call in self._received:
+            if not (call.get("whole") or (told := self.original(call)).get("whole")):
+                for passage in told["details"].get("passages", ()):
+                    if passage["shown"]:
+                        spans[passage["text"]].append((passage["start"], passage["end"]))
+        return dict(spans)
+
+    @cached_property
+    def _unlisted(self) -> str:
+        """The results that show evidence and do not say which: those that were cut, and their sequels."""
+        results = []
+        for call in self._received:
+            told = self.original(call)
+            sequel = call["tool"] == "evidence_read" and not call["snapshots"]
+            if call["tool"] != "check_quote" and (sequel or call.get("whole") or told.get("whole")):
+                results.append(self.archive.objects.text(call["result"]))
+        return "\n".join(results)
+
+    def retold(self, words: str) -> bool:
+        return words in self._unlisted
+
+    def page(self, snapshot: Record) -> Exhibit:
+        text = self.archive.objects.text(snapshot["text"])
+        spans = list(self._spans.get(snapshot["text"], ()))
+        if self._unlisted and snapshot.id in self._unlisted:
+            spans += (found.span() for found in _PARAGRAPH.finditer(text) if self.retold(found[0]))
+        joined: list[Span] = []
+        for start, end in sorted(spans):
+            if joined and not text[joined[-1][1] : start].strip():
+                joined[-1] = joined[-1][0], max(joined[-1][1], end)
+            else:
+                joined.append((start, end))
+        return Exhibit(snapshot, "text", snapshot["final_url"], snapshot["title"], text, tuple(joined))
+
+    def outside_pages(self, call: Record) -> Iterator[Exhibit]:
+        """The snippets that stood in for pages, and the output of tools that read none."""
+        searched = call["tool"] == "web_search"
+        has_output = call.get("error") in (None, "code_failed")
+        if not has_output or (call["tool"].startswith(_RETELLING) and not searched):
+            return
+        result, ours = self.archive.objects.text(call["result"]), call in self._received
+        if searched:
+            for found in _SNIPPET.finditer(result):
+                shown = ((0, len(found[3])),) * ours
+                yield Exhibit(call, "snippet", found[2], found[1], found[3], shown, found.start(3))
+        else:
+            receipt, _, text = result.partition("\n")
+            yield Exhibit(
+                call, "result", None, call["tool"], text, ((0, len(text)),) * ours, len(receipt) + 1
+            )
+
+    def exhibits(self, snapshots: Iterable[Record], calls: Iterable[Record]) -> Iterator[Exhibit]:
+        """Those that were shown come first. Each text is loaded only when its turn comes."""
+        for snapshot in sorted(snapshots, key=lambda each: each["text"] not in self._spans):
+            yield (page := self.page(snapshot))
+            if page.title and page.title not in page.text:
+                shown = ((0, len(page.title)),) * bool(page.shown)
+                yield Exhibit(snapshot, "title", page.url, page.title, page.title, shown)
+        for call in calls:
+            yield from self.outside_pages(call)

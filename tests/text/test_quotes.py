@@ -1,0 +1,119 @@
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from citebag.text.quotes import find_quotes
+
+
+def found(quote, text, shown=()):
+    return find_quotes([quote], text, shown)[0]
+
+
+def verdict(quote, text):
+    return match.verdict if (match := found(quote, text)) else "absent"
+
+
+@pytest.mark.parametrize(
+    ("quote", "text"),
+    [
+        ('it\'s the "final" offer - take it', "So it’s the “ﬁnal” of\xadfer\xa0— take it."),
+        ("the dose is 5 mg a day", "the **dose** is [5 mg](https://x.example/a_(b)) a\n_day_"),
+        ("dogs are unsafe", "[dog](https://x.example)s are un**safe**"),
+        ("Oslo 5 Bergen 7", "| a | b |\n|---|---|\n| Oslo | 5 |\n| Bergen | 7 |"),
+        ("wash it dry it", "1. wash it\n2. dry it"),
+        ("wash it dry it", "> - wash it\n> - dry it"),
+        ("the tide comes in twice", "the tide comes\n\n[page 2]\n\nin twice"),
+        ("It rose. Then it fell", "It rose.[[12]](https://x.example/#n) Then it fell"),
+        ("about 10³ cells of H2O", "about 10^3^ cells of H~2~O"),
+        ("use snake_case here", "use `snake\\_case` here"),
+        ("“The tide rises,”", "We know the tide rises twice."),
+        ("it fell to -5 today", "it fell to **−5** today"),
+        ("café au lait", "cafe\u0301 au lait"),
+        ("潮汐每天涨落两次,非常规律", "据说潮汐每天**涨落**\n两次，非常规律。"),
+        ("น้ำขึ้นวันละสองครั้ง", "ที่นี่น้ำขึ้น\u200bวันละ สองครั้งเสมอ"),
+        ("[T]he tide … twice a day", "Here the tide, as we know, rises twice a day."),
+        ("[The tide] rises twice and fall[s] again", "It rises twice and falling again"),
+    ],
+)
+def test_typography_and_marks_do_not_matter(quote, text):
+    assert verdict(quote, text) == "normalized"
+
+
+@pytest.mark.parametrize(
+    ("quote", "text"),
+    [
+        ("the dose is 15 mg", "the dose is 1.5 mg"),
+        ("the dose is 15 mg", "| the dose is | 1 | 5 mg |"),
+        ("about 103 cells grew", "about 10^3^ cells grew"),
+        ("about 103 cells grew", "about 10³ cells grew"),
+        ("there were about 10", "there were about 10^3^ cells"),
+        ("it was 5 degrees", "it was -5 degrees"),
+        ("it was - 5 degrees", "it was -5 degrees"),
+        ("5 degrees at night", "it was −5 degrees at night"),
+        ("5 mg a day", "take 15 mg a day"),
+        ("5 mg a day", "take 0.5 mg a day"),
+        ("5 mg a day", "take .5 mg a day"),
+        ("the town has 10", "the town has 10\u202f000 people"),
+        ("the town has 10", "the town has 10,000 people"),
+        ("it costs $5", "it costs $5 million"),
+        ("we get 23 of them", "we get 2*3 of them"),
+        ("the plant gives 5 MW", "the plant gives 5 mW"),
+        ("take item a[2] first", "take item a[1] first"),
+        ("safe for children", "it is un**safe** for children"),
+        ("toxic to all fish", "it is non-toxic to all fish"),
+        ("safe for children", "it is *not* safe for children"),
+        ("we know that they can", "we know that they can’t"),
+        ("the work is notable here", "the work is not able here"),
+        ("the drug is safe", "the drug is not safe"),
+        ("the drug is … safe", "the drug is not at all safe"),
+        ("the drug [is] safe", "the drug isn't safe"),
+        ("the drug is [not] safe", "the drug is safe"),
+        ("the drug is [un]safe for us", "the drug is safe for us"),
+        ("sales [fell] by a third", "sales rose by a third"),
+        ("the dose is [50] mg", "the dose is 5 mg"),
+        ("安全的药物", "这是不安全的药物"),
+        ("这种药物对儿童安全", "这种药物对儿童不安全"),
+        ("五个人参加了", "有十五个人参加了"),
+        ("ปลอดภัยสำหรับเด็ก", "ยานี้ไม่ปลอดภัยสำหรับเด็ก"),
+    ],
+)
+def test_a_changed_meaning_is_near_and_shows_its_difference(quote, text):
+    match = found(quote, text)
+    assert match.verdict == "near"
+    assert "[-" in match.difference or "{+" in match.difference
+
+
+def test_the_difference_is_word_by_word():
+    match = found("the dose is 15 mg and is safe", "Well. The dose is 1.5 mg and is not safe. More.")
+    assert match.difference == "The dose is [-1.5-]{+15+} mg and is [-not-] safe"
+    assert "[-, as we know,-]" in found("the tide … rises", "the tide, as we know, rises").difference
+    assert verdict("owls hunt mice at night", "The tide rises at noon.") == "absent"
+
+
+def test_a_faithful_place_and_then_a_shown_one_is_preferred():
+    assert found("5 mg a day", "15 mg a day, or 5 mg a day").start == 16
+    text = "high water. " * 1000
+    match = found("high water", text, [(6000, 6020)])
+    assert (match.verdict, match.start, match.shown) == ("exact", 6000, True)
+
+
+WORDS = st.lists(st.from_regex(r"[b-h]{3,7}|[1-9]\d?\.\d", fullmatch=True), min_size=8, max_size=30)
+DRESSES = ["{}", "**{}**", "_{}_", "[{}](https://x.example/1)", "`{}`", "{}\xa0", "{}\n", "| {} |", "{}\xad"]
+
+
+def dressed(words, random):
+    return " ".join(random.choice(DRESSES).format(word) for word in words)
+
+
+@given(WORDS, st.randoms())
+def test_any_run_of_words_passes_however_it_is_marked_up(words, random):
+    start = random.randrange(len(words) - 3)
+    assert found(dressed(words[start : start + 4], random), dressed(words, random)).passes
+
+
+@given(WORDS, st.randoms(), st.sampled_from([("not", ""), ("not", "…"), ("1.5", "15"), ("-7", "7")]))
+def test_no_markup_lets_a_changed_number_or_a_dropped_not_pass(words, random, change):
+    at = random.randrange(1, len(words) - 1)
+    source, quote = (["start", *words[:at], word, *words[at:], "end"] for word in change)
+    match = found(" ".join(quote), dressed(source, random))
+    assert match.verdict == "near"
