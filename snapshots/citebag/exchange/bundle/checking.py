@@ -1,4 +1,4 @@
-"""Checks that foreign records and links make whole sessions, and reach nothing that did not come with them."""
+"""Checks that foreign records and links make whole sessions, and reach nothing that they did not bring."""
 
 import json
 from collections.abc import Callable, Collection, Sequence

@@ -94,7 +94,9 @@ class _Hit(Struct):
 class _Attempt(Struct):
     engine: str
     outcome: str
-    reply: Hash | None = None
+    status: int | None
+    error: str | None
+    reply: Hash | None
 
 
 class _Details(Struct):

@@ -1,4 +1,4 @@
-"""One self-contained page for a selection, which stays small enough to open however large the sessions are."""
+"""One self-contained page for a selection, small enough to open however large the sessions are."""
 
 from collections import defaultdict
 from collections.abc import Callable, Sequence

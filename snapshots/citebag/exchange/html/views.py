@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from contextlib import closing
 from dataclasses import dataclass
-from itertools import islice
+from itertools import islice, pairwise
 from typing import NamedTuple
 
 from citebag.model.layout import one_line
@@ -91,7 +91,7 @@ def _stretches(text: str, spans: Iterable[Span], chars: int) -> Iterator[Stretch
     marked = min(sum(end - start for start, end in merged), chars)
     room = {True: marked, False: chars - marked}
     edges = [0, *(edge for span in merged for edge in span), len(text)]
-    for number, (start, end) in enumerate(zip(edges, edges[1:], strict=False)):
+    for number, (start, end) in enumerate(pairwise(edges)):
         shown = number % 2 == 1
         kept = min(end - start, room[shown])
         room[shown] -= kept
