@@ -1,0 +1,141 @@
+"""PDF: the text of each page, and a picture of pages that have none."""
+
+import re
+from contextlib import closing
+
+import pypdfium2 as pdfium
+from pypdfium2 import raw
+
+from citebag.model.errors import CitebagError
+from citebag.text.document import Document, Picture
+from citebag.text.formats import damaged, encrypted, one_line, visible
+
+EXTRACTOR = {"name": "pypdfium2", "version": str(pdfium.PYPDFIUM_INFO)}
+MAX_PICTURES = 4
+STAMP_CHARS = 100  # scanners and libraries stamp a line of real text on a scan
+RANGE = re.compile(r"([0-9]{1,9})?(-)?([0-9]{1,9})?")
+LINE_END_HYPHEN = "\ufffe"  # PDFium's mark, in place of the hyphen and the line end
+WORD = re.compile(r"[\w\ufffe-]+")
+
+
+def convert(body: bytes, pages: str) -> Document:
+    _check_whole(body)
+    try:
+        with closing(pdfium.PdfDocument(body)) as pdf:
+            return _read(pdf, _picked(pages, len(pdf)))
+    except pdfium.PdfiumError as error:
+        if error.err_code in (raw.FPDF_ERR_PASSWORD, raw.FPDF_ERR_SECURITY):
+            raise encrypted("PDF") from None
+        raise damaged("PDF", error) from None
+
+
+def _check_whole(body: bytes) -> None:
+    """PDFium opens what is left of a truncated file without a word."""
+    end = body.rfind(b"%%EOF")
+    # Earlier revisions, and the first page of a linearized file, have end marks of their own.
+    if end < 0 or re.compile(rb"\d \d{1,5} obj|%%EOF\s*(\d|xref)").search(body, end):
+        raise damaged("PDF", "its end is missing")
+    stated = re.search(rb"/Linearized\b[^>]*?/L (\d{1,12})", body[:1024])
+    if stated and body.count(b"%%EOF") == 1 and end < int(stated[1]) // 2:
+        raise damaged("PDF", "its end is missing")
+
+
+def _picked(pages: str, count: int) -> list[int]:
+    numbers: set[int] = set()
+    has = f"The PDF has {count} page{'s' * (count != 1)}."
+    for part in (pages or "1-").replace("–", "-").split(","):
+        found = RANGE.fullmatch(re.sub(r" ?- ?", "-", one_line(part)))
+        if not found or not (found[1] or found[3]) or (found[3] and not found[2]):
+            cause = f"pages cannot be {pages[:50]!r}"
+            raise CitebagError("invalid_input", cause, f'Write it like "3", "1-3,7" or "5-". {has}')
+        first = int(found[1] or 1)
+        last = int(found[3] or count) if found[2] else first
+        if not 1 <= first <= last <= count:
+            raise CitebagError("invalid_input", f"pages {found[0]} is out of range", has)
+        numbers.update(range(first, last + 1))
+    return sorted(numbers)
+
+
+def _read(pdf: pdfium.PdfDocument, numbers: list[int]) -> Document:
+    pdf.init_forms()  # so that pictures show filled fields
+    texts: dict[int, str] = {}
+    scans: list[int] = []
+    for number in numbers:
+        try:
+            with closing(pdf[number - 1]) as page:
+                texts[number] = _text(page)
+                if _is_scan(page, texts[number]):
+                    scans.append(number)
+        except pdfium.PdfiumError:
+            continue
+    if not texts:
+        raise damaged("PDF", "no page can be read")
+    notes = _scan_notes(scans, texts)
+    shown = scans[:MAX_PICTURES]
+    parts: list[str] = []
+    pictures: list[Picture] = []
+    offset = 0
+    for number in numbers:
+        text = texts.get(number, "[This page is damaged and cannot be read.]")
+        content = "\n".join(filter(None, (notes.get(number), text))) or "[This page is blank.]"
+        parts.append(f"[page {number}]\n{content}")
+        if number in shown:
+            pictures.append(_picture(pdf, number, offset, len(shown)))
+        offset += len(parts[-1]) + 2
+    title, author = _metadata(pdf, "Title"), _metadata(pdf, "Author")
+    return Document("\n\n".join(parts), title, EXTRACTOR, author or None, pictures=tuple(pictures))
+
+
+def _metadata(pdf: pdfium.PdfDocument, key: str) -> str:
+    try:
+        return one_line(pdf.get_metadata_value(key))
+    except UnicodeDecodeError:
+        return ""
+
+
+def _text(page: pdfium.PdfPage) -> str:
+    with closing(page.get_textpage()) as layer:
+        text: str = layer.get_text_range()
+    if LINE_END_HYPHEN in text:
+        words = set(WORD.findall(text.lower()))
+        text = WORD.sub(lambda word: _rejoined(word[0], words), text)
+    return "\n".join(line.rstrip() for line in visible(text.replace("\xad", "")).split("\n")).strip()
+
+
+def _rejoined(word: str, words: set[str]) -> str:
+    """The hyphen stays in COVID-19, in Franco-German, and in a compound that the page has elsewhere."""
+    start, mark, rest = word.partition(LINE_END_HYPHEN)
+    if not mark:
+        return word
+    is_compound = rest[:1].isdigit() or (rest[:1].isupper() and not start.isupper())
+    return f"{start}-{rest}" if is_compound or f"{start}-{rest}".lower() in words else start + rest
+
+
+def _is_scan(page: pdfium.PdfPage, text: str) -> bool:
+    if not text:
+        return bool(raw.FPDFPage_CountObjects(page) or raw.FPDFPage_GetAnnotCount(page))
+    if len(text) > STAMP_CHARS:
+        return False
+    boxes = (image.get_bounds() for image in page.get_objects([raw.FPDF_PAGEOBJ_IMAGE]))
+    covered = sum((right - left) * (top - bottom) for left, bottom, right, top in boxes)
+    return bool(covered > page.get_width() * page.get_height() / 2)
+
+
+def _scan_notes(scans: list[int], texts: dict[int, str]) -> dict[int, str]:
+    notes = {}
+    for start in range(0, len(scans), MAX_PICTURES):
+        batch = scans[start : start + MAX_PICTURES]
+        where = f'pages="{",".join(map(str, batch))}" shows it' if start else "it is shown"
+        for number in batch:
+            state = "is an image with little text" if texts[number] else "has no text layer"
+            notes[number] = f"[This page {state}; {where} as a picture.]"
+    return notes
+
+
+def _picture(pdf: pdfium.PdfDocument, number: int, offset: int, count: int) -> Picture:
+    from citebag.text.formats import images
+
+    with closing(pdf[number - 1]) as page:
+        # One pixel less, because PDFium rounds sizes up.
+        image = page.render(scale=(images.LONG_SIDE - 1) / max(page.get_size())).to_pil().convert("RGB")
+    return images.encode(image, offset, images.BUDGET_BYTES // count)

@@ -1,0 +1,92 @@
+"""CSV and its relatives, as a Markdown table. Cells stay text: nothing is read as a number or a date."""
+
+import csv
+import re
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import suppress
+from io import BytesIO, TextIOWrapper
+from itertools import islice
+
+from citebag.text.document import Document
+from citebag.text.formats import OWN_EXTRACTOR
+
+SEPARATORS = "\t;|,"  # a tie goes to the one that is rarer inside cells
+SEPARATOR_LINE = re.compile(rb'"?sep=([\t -~])"?[,;\t]*(\r\n?|\n)', re.IGNORECASE)  # Excel's hint
+SAMPLE_ROWS = 200
+DECIMAL_COMMA = re.compile(r"[^,]*\d,\d[^,]*")
+
+csv.field_size_limit(2**31 - 1)
+
+
+def convert(utf8: bytes) -> Document | None:
+    """None if the text is no table of two columns or more, or its quotes leave the cells in doubt."""
+    if hint := SEPARATOR_LINE.match(utf8):
+        utf8, separator = utf8[hint.end() :], hint[1].decode()
+    else:
+        separator = max(SEPARATORS, key=lambda each: _fit(utf8, each))
+    try:
+        sample = list(islice(_rows(utf8, separator), SAMPLE_ROWS))
+        if (above := _rows_above_header(sample, separator)) is None:
+            return None
+        return Document(_render(utf8, separator, above), "", OWN_EXTRACTOR)
+    except (csv.Error, ValueError):
+        return None
+
+
+def _records(utf8: bytes, separator: str) -> Iterator[list[str]]:
+    lines = TextIOWrapper(BytesIO(utf8), encoding="utf-8")
+    return csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True)
+
+
+def _rows(utf8: bytes, separator: str) -> Iterator[list[str]]:
+    """The rows that hold anything, each without the empty cells at its end."""
+    for record in _records(utf8, separator):
+        row = list(map(str.strip, record))
+        while row and not row[-1]:
+            row.pop()
+        if row:
+            yield row
+
+
+def _fit(utf8: bytes, separator: str) -> tuple[int, int]:
+    """How many of the first rows the separator splits, and how many of those equally."""
+    widths: Counter[int] = Counter()
+    with suppress(csv.Error):
+        widths.update(len(record) for record in islice(filter(None, _records(utf8, separator)), SAMPLE_ROWS))
+    del widths[1]
+    return widths.total(), max(widths.values(), default=0)
+
+
+def _rows_above_header(sample: list[list[str]], separator: str) -> int | None:
+    """Titles and notes come first, and are much narrower than the table."""
+    widths = Counter(len(row) for row in sample if len(row) > 1)
+    if not widths:
+        return None
+    usual = max(widths, key=lambda width: (widths[width], width))
+    above = next(index for index, row in enumerate(sample) if len(row) * 2 > usual)
+    # Under a lone heading, "1,5" or "Smith, Ann" is likelier one cell than two.
+    if above and separator == ",":
+        is_sparse = widths.total() * 2 <= len(sample) - above
+        if is_sparse or DECIMAL_COMMA.fullmatch(",".join(sample[above])):
+            return None
+    return above
+
+
+def _render(utf8: bytes, separator: str, above: int) -> str:
+    widths = Counter(map(len, islice(_rows(utf8, separator), above, None)))
+    width = max(widths)
+    # Markdown allows short rows. Filling them up to one very wide row would multiply the size.
+    filled_width = width if width * widths.total() <= 4 * len(utf8) else 0
+    rows = _rows(utf8, separator)
+    text = bytearray("".join(", ".join(row) + "\n\n" for row in islice(rows, above)).encode())
+    text += _line(next(rows), width) + b"\n" + _line(["---"] * width, width)
+    for row in rows:
+        text += b"\n" + _line(row, filled_width)
+    return text.decode()
+
+
+def _line(row: list[str], width: int) -> bytes:
+    cells = "\0".join(row + [""] * (width - len(row)))  # decoding has left no NUL in the text
+    cells = cells.replace("\\|", "\\\\|").replace("|", "\\|").replace("\n", "<br>").replace("\0", " | ")
+    return f"| {cells} |".encode()
