@@ -13,7 +13,7 @@ from citebag.forget.targets import PERMANENT, Targets
 from citebag.model.errors import CitebagError
 from citebag.store import erasure
 from citebag.store.archive import Archive
-from citebag.store.exports import exports_of
+from citebag.store.exports import copies_of
 from citebag.store.sessions import get_session
 from citebag.web.urls import canonical_host, normalize
 
@@ -106,9 +106,8 @@ def _say_preview(archive: Archive, preview: Plan) -> None:
         say(f"These stay, and have some of the same bytes: {' '.join(preview.twins[:_LISTED])}")
         say("  Name them too, or use --url, to erase those bytes.")
     clients = {session.client for owner in preview.owners if (session := get_session(archive, owner))}
-    exports = [
-        f"{each['to']} (exported {each['exported_at'][:10]})" for each in exports_of(archive, preview.owners)
-    ]
+    copies = copies_of(archive, preview.owners)
+    exports = [f"{each.kind}: {each.get('to') or each.get('from')}" for each in copies]
     transcripts = [place for client, place in _TRANSCRIPTS.items() if client in clients]
     say("Copies that citebag cannot reach:")
     for copy in (

@@ -17,7 +17,7 @@ def search_tables(archive: Archive, details: Json) -> Json:
 
     def passage_row(passage: Json) -> Json:
         text = text_of(passage["text"])[passage["start"] : passage["end"]]
-        repeat = f"repeats hit {ranks[passage['repeats']]}" if "repeats" in passage else ""
+        repeat = f"repeats hit {ranks.get(passage['repeats'], '?')}" if "repeats" in passage else ""
         return {
             "score": f"{passage['score']:.3f}",
             "fate": "shown" if passage["shown"] else repeat,
@@ -27,9 +27,9 @@ def search_tables(archive: Archive, details: Json) -> Json:
         }
 
     return details | {
-        "engines": list(map(_engine_row, details["engines"])),
+        "engines": list(map(_engine_row, details.get("engines", ()))),
         "hits": list(map(_hit_row, details["hits"])),
-        "passages": list(map(passage_row, details["passages"])),
+        "passages": list(map(passage_row, details.get("passages", ()))),
     }
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 
+from citebag.host.catalog import GROUPS
 from citebag.host.recorder import Call
 from citebag.model.errors import CitebagError
 from citebag.model.outcome import Image, Result
@@ -58,7 +59,7 @@ def went_live(context: Context | None) -> bool:
 
 def mark(call: Call, tool: Tool | None, context: Context | None) -> None:
     """For a call that was not an exact repeat."""
-    if went_live(context) or (tool and not tool.repeatable):
+    if went_live(context) or (tool and (not tool.repeatable and tool not in GROUPS["evidence"])):
         call.marks.setdefault("replay", "live")
     else:
         call.marks.setdefault("replay", "missed" if call.marks.get("error") else "reworded")

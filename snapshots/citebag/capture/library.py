@@ -71,7 +71,7 @@ class Library:
     def origin(self, record: Record) -> str | None:
         """Where a record came from, unless this archive retrieved it itself."""
         entry = self.archive.entry(record.id)
-        return record.get("origin") or (entry.origin if entry else None)
+        return entry.origin if entry else record.get("origin")
 
     def calls(self, session: str) -> list[Record]:
         return self.archive.undamaged(filter(self.visible, self.archive.entries(session, "call")))

@@ -64,7 +64,8 @@ class LivePages:
         response, retrieval = await retriever.retrieve(url, request)
         try:
             if failure := response.failure():
-                raise failure
+                blocked = failure.code == "blocked"
+                raise CitebagError(failure.code, failure.cause, _SAVE_IT) if blocked else failure
             document = await self.renderer.convert(retrieval, request.view)
             if self._needs_browser(request, response, document):
                 retrieval = await self._in_browser(retrieval, response, request.admit)

@@ -92,6 +92,7 @@ class Archive:
             "INSERT INTO records VALUES (NULL, ?, ?, ?, ?, ?, ?, ?) RETURNING n",
             *(record.hash, record.id, record.kind, place.owner, place.workspace, at, origin),
         )
+        tree = place.owner if "tree" in record.fields else place.workspace  # never one that a record names
         match record.kind:
             case "snapshot" if not record.get("renders"):
                 for url in {record["url"], record["final_url"]}:
@@ -112,9 +113,8 @@ class Archive:
                 for forgotten in record["records"]:
                     run("INSERT OR IGNORE INTO forgotten VALUES (?, ?)", forgotten, record["forgotten_at"])
             case "file":
-                index_file(self.database, record, n, place.workspace, foreign=bool(origin))
+                index_file(self.database, record, n, tree, foreign=bool(origin))
             case "version":
-                tree = record.get("tree", place.workspace)
                 run(
                     "INSERT INTO trees VALUES (?1, ?2, 0) ON CONFLICT DO UPDATE SET version = ?2",
                     tree,
@@ -145,7 +145,8 @@ class Archive:
         """An owner's records and links as of one moment, though a server may be adding to both."""
         with self.database.translating(), self.database.connection:
             rows = self.database.rows("SELECT * FROM records WHERE owner = ? ORDER BY n", owner)
-            return [Entry(*row) for row in rows], self.links(owner)
+            links = self.links(owner)
+        return [Entry(*row) for row in rows], links
 
     def forgotten_at(self, record_id: str) -> str | None:
         time: str | None = self.database.value("SELECT at FROM forgotten WHERE id = ?", record_id)

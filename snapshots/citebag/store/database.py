@@ -50,7 +50,10 @@ class Database:
     def connection(self) -> apsw.Connection:
         connection: apsw.Connection | None = getattr(self._local, "connection", None)
         if connection is None:
-            connection = apsw.Connection(str(self.path), flags=apsw.SQLITE_OPEN_READWRITE)
+            # On a read-only disk SQLite cannot make its log, and needs none: nothing can change the file.
+            frozen = not os.access(self.folder, os.W_OK) and not Path(f"{self.path}-wal").exists()
+            uri = f"{self.path.absolute().as_uri()}{'?immutable=1' * frozen}"
+            connection = apsw.Connection(uri, flags=apsw.SQLITE_OPEN_READWRITE | apsw.SQLITE_OPEN_URI)
             connection.set_busy_timeout(BUSY_SECONDS * 1000)
             # secure_delete must be on for every write, or old copies of a row survive a later erasure.
             for name, value in (

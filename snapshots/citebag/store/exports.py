@@ -1,6 +1,7 @@
 """Remembers where sessions were copied to, since forgetting cannot reach those copies."""
 
 from collections.abc import Collection, Sequence
+from itertools import product
 
 from citebag.model.clock import now
 from citebag.model.records import Record
@@ -15,8 +16,10 @@ def note_export(archive: Archive, sessions: Sequence[Session], destination: str)
     archive.append(Place(workspace, workspace), [Record.new("export", (), fields)])
 
 
-def exports_of(archive: Archive, sessions: Collection[str]) -> list[Record]:
-    entries = (
-        entry for workspace in workspace_names(archive) for entry in archive.entries(workspace, "export")
+def copies_of(archive: Archive, sessions: Collection[str]) -> list[Record]:
+    """The `export` and `import` records that name any of these sessions."""
+    kinds = product(workspace_names(archive), ("export", "import"))
+    records = archive.undamaged(
+        entry for workspace, kind in kinds for entry in archive.entries(workspace, kind)
     )
-    return [record for record in archive.undamaged(entries) if set(record["sessions"]).intersection(sessions)]
+    return [record for record in records if set(record["sessions"]).intersection(sessions)]

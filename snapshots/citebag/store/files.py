@@ -27,8 +27,8 @@ class FileVersion(NamedTuple):
     at: str
 
 
-def index_file(database: Database, record: Record, n: int, workspace: str, foreign: bool) -> None:
-    tree, path = record.get("tree", workspace), record["path"]
+def index_file(database: Database, record: Record, n: int, tree: str, foreign: bool) -> None:
+    path = record["path"]
     content = (record["version"], record["object"], record["size"], bool(record.get("executable")))
     database.rows("INSERT INTO files VALUES (?, ?, ?, ?, ?, ?, ?)", tree, path, n, *content)
     if foreign:

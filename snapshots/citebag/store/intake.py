@@ -202,5 +202,5 @@ def _move_to_end(archive: Archive, entry: Entry) -> None:
     n = archive.database.value(
         "INSERT INTO records VALUES (NULL, ?, ?, ?, ?, ?, ?, ?) RETURNING n", *entry[1:]
     )
-    if entry.kind == "snapshot":
-        run("UPDATE urls SET n = ? WHERE n = ?", n, entry.n)
+    if table := {"snapshot": "urls", "file": "files"}.get(entry.kind):
+        run(f"UPDATE {table} SET n = ? WHERE n = ?", n, entry.n)

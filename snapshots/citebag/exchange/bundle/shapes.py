@@ -3,8 +3,10 @@
 Other fields and other kinds pass as they are.
 """
 
+import re
 from collections.abc import Iterator
 from datetime import datetime
+from pathlib import PureWindowsPath
 from typing import Annotated, Any
 
 from msgspec import Meta, Struct
@@ -180,6 +182,28 @@ class _Session(Shape, kw_only=True):
     replays: list[SessionId] = []
 
 
+class _File(Shape, kw_only=True):
+    id: Annotated[str, Meta(pattern=r"\Af_[0-9a-f]{16}\Z")]
+    path: str
+    version: Count
+    object: Hash | None
+    size: Count
+    written_at: Time
+
+    def __post_init__(self) -> None:
+        # It will be written below a working folder, on any system.
+        names = re.split(r"[/\\]", self.path)
+        if (
+            "\0" in self.path
+            or PureWindowsPath(self.path).drive
+            or not set(names).isdisjoint(("", ".", ".."))
+        ):
+            raise ValueError("its path leads out of the workspace")
+
+    def own_objects(self) -> Iterator[str | None]:
+        yield self.object
+
+
 class Tombstone(Shape, kw_only=True):
     forgotten_at: Time
     records: list[str]
@@ -191,5 +215,6 @@ SHAPES: dict[str, type[Shape]] = {
     "call": Call,
     "snapshot": _Snapshot,
     "session": _Session,
+    "file": _File,
     "tombstone": Tombstone,
 }
