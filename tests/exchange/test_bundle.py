@@ -14,6 +14,7 @@ from PIL import Image
 
 from citebag.store.archive import Archive
 from tests.support.bag import Bag
+from tests.support.namespace import loopback_only
 from tests.support.site import article
 
 pytestmark = pytest.mark.anyio
@@ -183,3 +184,14 @@ def test_an_archive_that_cannot_be_written_still_exports(bag, site):
         archive.database.rows(refuse)
     assert "will not know of this copy" in bag.run("export", "latest", "-o", "out.zip").stderr
     bag.run("verify", "out.zip")
+
+
+@loopback_only
+def test_an_archive_on_a_read_only_disk_is_read_and_refuses_calls(bag, site):
+    url = site.serve("/page", "A page.", "text/plain")
+    bag.run("fetch", url)
+    subprocess.run(["mount", "--bind", "-o", "ro", bag.store, bag.store], check=True)
+    assert bag.run("verify").stdout.startswith("ok")
+    bag.run("export", "latest", "-o", "out.zip")
+    bag.run("verify", "out.zip")
+    assert "error store_unavailable" in bag.run("fetch", url, check=False).stderr

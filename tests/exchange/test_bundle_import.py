@@ -25,6 +25,15 @@ from citebag.store.verify import verify
 TOP = "citebag-bundle/"
 
 
+FILE = {
+    "id": random_id("f"),
+    "version": 1,
+    "object": None,
+    "size": 0,
+    "written_at": "2027-01-01T00:00:00.000Z",
+}
+
+
 def start(archive):
     session = random_id("ses")
     archive.append(Place(session, "w_1"), [Record.new("session", (), {"id": session, "started_at": now()})])
@@ -188,6 +197,10 @@ def test_a_call_that_citebag_could_not_trust_is_refused(theirs, ours, export, fi
         (Record.new("workspace", (), {"id": random_id("w"), "name": "x"}), "only this archive may write"),
         (Record.new("note", (), {"id": random_id("s")}), "not of its kind"),
         (Record(b'{"refs": [], "kind": "note"}'), "not canonical"),
+        *(
+            (Record.new("file", (), FILE | {"path": path}), "leads out")
+            for path in ("a/../../b", "/a", "C:a", "..\\a")
+        ),
     ],
 )
 def test_other_unfit_records_are_refused(theirs, ours, export, record, cause):
