@@ -1,0 +1,83 @@
+"""The fallback where the system has no sandbox: a Python subset whose only reach is the mounted workspace."""
+
+import asyncio
+import math
+from contextlib import AsyncExitStack, suppress
+from pathlib import Path
+from typing import Self
+
+import pydantic_monty as monty
+
+from citebag.code.runs import Ending, Running, Seeds
+from citebag.config import Limits
+from citebag.model.records import Json
+
+
+class MontyKernel:
+    def __init__(
+        self, held: AsyncExitStack, session: monty.AsyncMontySession, folder: Path, limits: Limits
+    ) -> None:
+        self._held = held
+        self._session = session
+        self._folder = folder
+        self._limits = limits
+        self.alive = True
+        self.places: dict[str, str] = {}
+        self.facts: Json = {
+            "backend": "monty",
+            "notes": [],
+            "versions": {"pydantic-monty": monty.__version__},
+        }
+
+    @classmethod
+    async def start(cls, folder: Path, limits: Limits, seeds: Seeds) -> Self:
+        async with AsyncExitStack() as held:
+            pool = await held.enter_async_context(monty.AsyncMonty(max_processes=1))
+            checkout = pool.checkout(
+                # Every file operation counts as a suspension.
+                limits={"max_memory": int(limits.code_memory_mb * 2**20), "max_suspensions": 2**31},
+                os_policy={"random_start": {"seed": seeds.seed}, "sleep_system_max": math.inf},
+            )
+            session = await held.enter_async_context(checkout)
+            return cls(held.pop_all(), session, folder, limits)
+
+    async def run(self, running: Running) -> Ending:
+        feed = asyncio.ensure_future(self._feed(running))
+        await asyncio.wait([feed, running.stopped], return_when=asyncio.FIRST_COMPLETED)
+        if feed.cancel():
+            await asyncio.wait([feed])
+            self.alive = False
+            return Ending(None, lost="this interpreter cannot be interrupted")
+        self.alive = not feed.result().lost
+        return feed.result()
+
+    async def _feed(self, running: Running) -> Ending:
+        def write(text: str) -> None:
+            running.printed(text.encode(errors="backslashreplace"))
+
+        code, most = running.request.code, int(self._limits.code_disk_mb * 2**20)
+        try:
+            with monty.MountDir(
+                host_path=self._folder, virtual_path="/workspace", mode="read-write", write_bytes_limit=most
+            ) as mount:
+                value = await self._session.feed_run(
+                    code, mount=mount, print_callback=lambda _, text: write(text)
+                )
+        except (monty.MontySyntaxError, monty.MontyRuntimeError) as error:
+            write(error.display("traceback"))
+            line = error.display("type-msg")
+            return Ending(1, line, lost="it ran out of memory" * line.startswith("MemoryError"))
+        except monty.MontyError as error:
+            return Ending(None, lost=f"the interpreter failed ({error})")
+        if value is not None and not code.rstrip().endswith(";"):
+            try:
+                write(repr(value))
+            except (ValueError, RecursionError) as error:
+                write(f"(the value cannot be shown: {error})")
+        return Ending(0)
+
+    async def aclose(self) -> None:
+        with suppress(monty.MontyError):
+            await self._held.aclose()
+        # The library's thread needs the GIL once more, and aborts the process if Python is exiting by then.
+        await asyncio.sleep(0.05)

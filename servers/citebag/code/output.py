@@ -1,0 +1,75 @@
+"""What code prints: gathered within a limit, tidied, and fitted into a result."""
+
+import re
+from dataclasses import replace
+
+from citebag.model.layout import Room, escape
+
+_FLOOD = 10  # times the limit, at which a run is stopped
+_TERMINAL_CODE = re.compile(
+    r"\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b\n]*(?:\x07|\x1b\\)|[()][0-9A-B]|[78=>M])"
+)
+_CONTROL = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\x7f]")
+_ADDRESS = re.compile(r"(?<= at 0x)[0-9a-fA-F]{6,16}\b")
+
+
+class Capture:
+    """Keeps the first and the last half of `limit` bytes."""
+
+    def __init__(self, limit: int) -> None:
+        self._half = max(limit // 2, 1)
+        self._head, self._tail = bytearray(), bytearray()
+        self._total = 0
+
+    def add(self, data: bytes) -> None:
+        self._total += len(data)
+        room = self._half - len(self._head)
+        self._head += data[:room]
+        self._tail += data[room:]
+        del self._tail[: -self._half]
+
+    @property
+    def dropped(self) -> int:
+        return self._total - len(self._head) - len(self._tail)
+
+    @property
+    def flooded(self) -> bool:
+        return self._total > 2 * self._half * _FLOOD
+
+    def text(self) -> str:
+        gap = f"\n[output cut: {self.dropped:,} bytes were not kept]\n" if self.dropped else ""
+        return tidy((self._head + gap.encode() + self._tail).decode(errors="replace"))
+
+
+def tidy(text: str) -> str:
+    """Without colours, and with only the last state of a line that a progress bar redrew."""
+    text = _TERMINAL_CODE.sub("", text)
+    if "\r" in text:
+        text = "\n".join(line.rstrip("\r").rpartition("\r")[2] for line in text.split("\n"))
+    return _CONTROL.sub("\ufffd", text).rstrip("\n")
+
+
+def comparable(text: str, places: dict[str, str]) -> str:
+    """Without what differs between runs of the same code: this machine's paths and objects' addresses."""
+    for path in sorted(places, key=len, reverse=True):
+        text = text.replace(path, places[path])
+    return _ADDRESS.sub("…", text)
+
+
+def head_and_tail(text: str, room: Room, call_id: str) -> tuple[str, bool]:
+    """The text, escaped, and whether its middle had to go to fit the room."""
+    if len(text) <= min(room.chars, room.bytes) and not room.after(shown := escape(text)).overfull:
+        return shown, False
+
+    def marker(start: int, count: int) -> str:
+        return f"\n[more: evidence_read id={call_id} offset={start}] ({count} characters are cut here)\n"
+
+    room = room.after(marker(len(text), len(text)))
+    end = replace(room, chars=room.chars // 2, bytes=room.bytes // 2, lines=room.lines // 2).fit(text)
+    head = escape(text[:end].removesuffix("\n"))
+    room = room.after(head)
+    tail = text[max(end, len(text) - max(min(room.chars, room.bytes), 0)) :]
+    while tail and room.after(escape(tail)).overfull:
+        tail = tail[len(tail) // 16 + 1 :]
+    tail = tail[tail.find("\n", 0, len(tail) // 5) + 1 :]  # from a line's start, if one is near
+    return head + marker(end, len(text) - end - len(tail)) + escape(tail), True

@@ -1,0 +1,85 @@
+"""What is asked of an interpreter, and what comes of it."""
+
+import asyncio
+import secrets
+import time
+from dataclasses import dataclass, field
+from typing import Literal, Protocol, Self
+
+from citebag.code.output import Capture
+from citebag.model.records import Json
+
+Language = Literal["python", "bash"]
+Stop = Literal["timeout", "flood", "cancelled"]  # why citebag stopped a run
+
+
+@dataclass(frozen=True)
+class Request:
+    code: str
+    language: Language
+    seconds: float
+    packages: tuple[str, ...] = ()
+    reset: bool = False
+
+
+@dataclass(frozen=True)
+class Seeds:
+    """Fixed for the life of one interpreter."""
+
+    seed: int = field(default_factory=lambda: secrets.randbits(32))
+    epoch: int = field(default_factory=lambda: int(time.time()))
+
+    @property
+    def record(self) -> Json:
+        names = ("PYTHONHASHSEED", "random", "numpy")
+        return dict.fromkeys(names, self.seed) | {"SOURCE_DATE_EPOCH": self.epoch}
+
+    @classmethod
+    def from_record(cls, record: Json) -> Self:
+        return cls(int(record["random"]) % 2**32, int(record["SOURCE_DATE_EPOCH"]))
+
+
+@dataclass(frozen=True)
+class Ending:
+    status: int | None  # None: it was killed
+    error: str = ""  # the exception, as the code's own process put it
+    figures: tuple[str, ...] = ()  # paths in the workspace, as that process named them
+    lost: str = ""  # why the interpreter is gone, if it is
+
+
+@dataclass
+class Running:
+    """One run under way."""
+
+    request: Request
+    capture: Capture
+    stopped: "asyncio.Future[Stop]" = field(default_factory=asyncio.Future)
+
+    def stop(self, reason: Stop) -> None:
+        if not self.stopped.done():
+            self.stopped.set_result(reason)
+
+    def printed(self, data: bytes) -> None:
+        self.capture.add(data)
+        if self.capture.flooded:
+            self.stop("flood")
+
+
+class Kernel(Protocol):
+    """One process that holds variables."""
+
+    @property
+    def alive(self) -> bool: ...
+
+    @property
+    def facts(self) -> Json:
+        """For the record: the back end, its notes and the versions."""
+
+    @property
+    def places(self) -> dict[str, str]:
+        """Paths of this machine that the code can see, each with a name that is the same everywhere."""
+
+    async def run(self, running: Running) -> Ending:
+        """Ends soon after `running.stopped` is set."""
+
+    async def aclose(self) -> None: ...
