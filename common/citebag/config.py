@@ -65,6 +65,7 @@ class Engine(Struct, frozen=True):
 
 class Code(Struct, frozen=True):
     sandbox: Literal["auto", "bubblewrap", "landlock", "seatbelt", "monty"] = "auto"
+    index: str | None = None  # a package index's URL or a folder of wheels; None: as uv and pip are set up
 
 
 class Limits(Struct, frozen=True):

@@ -1,0 +1,159 @@
+"""The packages that one workspace's code can import, and the wait for those that are missing."""
+
+import asyncio
+import os
+import sys
+import time
+from collections.abc import Callable, Coroutine, Hashable, Sequence
+from contextlib import suppress
+from functools import cached_property
+from pathlib import Path
+
+from citebag.code.environment import base, needs
+from citebag.code.environment.added import Added, requirement
+from citebag.code.environment.pinned import MODULES, Pinned, pins
+from citebag.config import Config
+from citebag.model.errors import CitebagError
+from citebag.toolkit.context import Progress
+from citebag.workspace.folder import Folder
+
+_INSIDE = Path(__file__).resolve().with_name("inside")
+_PIP = """#!/bin/sh
+echo 'There is no pip and no network here. Pass packages=["NAME"] to run_code.' >&2
+exit 1
+"""
+_PINNED_SET = "numpy, pandas, matplotlib, scipy, openpyxl and pillow"
+
+# Installations outlive the call that began them, and end with the event loop.
+_under_way: dict[Hashable, "asyncio.Task[CitebagError | None]"] = {}
+
+
+class Environment:
+    python = base.PYTHON
+
+    def __init__(
+        self,
+        config: Config,
+        store: Path,
+        workspace_id: str,
+        *,
+        folder: Folder | None = None,
+        frozen: bool = False,
+    ) -> None:
+        """`folder` has the scripts that code may run. If `frozen`, nothing is installed."""
+        self._config = config
+        self._folder = folder
+        self._frozen = frozen
+        self._pinned = Pinned()
+        self._added = Added(store, workspace_id)
+        self._programs = self._added.shown / "bin"
+        self._reports = 0  # progress must rise with each one
+        self._versions: tuple[Hashable, dict[str, str]] = (None, {})
+        self.search_path: tuple[Path, ...] = (self._pinned.site, self._added.site)
+
+    @cached_property
+    def readable(self) -> tuple[Path, ...]:
+        """These exist from now on. Packages appear in them whole."""
+        self._programs.mkdir(mode=0o700, parents=True, exist_ok=True)
+        with suppress(OSError):  # standard-library code needs no cache folder
+            self._pinned.shown.mkdir(mode=0o700, parents=True, exist_ok=True)
+        self._place_programs()
+        shown = filter(Path.is_dir, (self._pinned.shown, self._added.shown))
+        return (base.PREFIX, _INSIDE, *shown)
+
+    def _place_programs(self) -> None:
+        if (self._programs / "python").resolve() == self.python:
+            return
+        staged = self._programs / f"partial-{os.getpid()}"
+        for name in ("pip", "pip3"):
+            staged.write_text(_PIP, encoding="utf-8")
+            staged.chmod(0o700)
+            staged.replace(self._programs / name)
+        for name in ("python3", "python"):
+            staged.symlink_to(self.python)
+            staged.replace(self._programs / name)
+
+    @property
+    def env(self) -> dict[str, str]:
+        programs = (self._programs, "/usr/local/bin", "/usr/bin", "/bin", self._added.site / "bin")
+        return {
+            "PATH": os.pathsep.join(map(str, programs)),
+            "PYTHONPATH": str(_INSIDE),
+            "CITEBAG_SITES": "\n".join(map(str, self.search_path)),
+            "CITEBAG_FONTS": str(self._pinned.fonts),
+        }
+
+    @property
+    def generation(self) -> Hashable:
+        """Changes when what `search_path` holds does, whichever process installed it."""
+        return self._pinned.ready, self._added.generation
+
+    def versions(self) -> dict[str, str]:
+        if self._versions[0] != (generation := self.generation):
+            found = {}
+            for site in reversed(self.search_path):
+                found |= base.versions_in(site)
+            self._versions = generation, dict(sorted(found.items())) | {"python": base.VERSION}
+        return self._versions[1]
+
+    async def prepare(
+        self, code: str, language: str, packages: Sequence[str], progress: Progress, seconds: float
+    ) -> None:
+        """Install what the code needs. Raises `timeout` after `seconds`, and the installation goes on."""
+        deadline = time.monotonic() + seconds
+        wanted = [each for each in map(requirement, packages) if each.name not in sys.stdlib_module_names]
+        if missing := [each for each in wanted if not self._added.has(each)]:
+            names = ", ".join(map(str, missing))
+            job = (self._added.home, names)
+            await self._wait(job, lambda: self._added.add(self._config, missing), names, progress, deadline)
+        if self._pinned.ready:
+            return
+        builds_on_it = self._added.uses_pinned
+        if any(builds_on_it or each.name in pins() for each in wanted) or await self._imports(
+            code, MODULES | self._added.modules if builds_on_it else MODULES
+        ):
+            pinned = self._pinned
+            await self._wait(pinned.home, lambda: pinned.build(self._config), _PINNED_SET, progress, deadline)
+
+    async def _imports(self, code: str, modules: frozenset[str]) -> bool:
+        if not (names := needs.named(code)):
+            return False
+        return await asyncio.to_thread(needs.reaches, names, modules, self._folder)
+
+    async def _wait(
+        self,
+        job: Hashable,
+        install: Callable[[], Coroutine[None, None, None]],
+        what: str,
+        progress: Progress,
+        deadline: float,
+    ) -> None:
+        if self._frozen:
+            cause = f"a replay opens no connection, so it cannot install {what}"
+            remedy = "Use the standard library, or ask the user to replay with --then-live."
+            raise CitebagError("not_in_archive", cause, remedy)
+        if job not in _under_way:
+            _under_way[job] = asyncio.create_task(_failure_of(install))
+            _under_way[job].add_done_callback(lambda _: _under_way.pop(job))
+        task = _under_way[job]
+        while not task.done():
+            if (left := deadline - time.monotonic()) <= 0:
+                remedy = "It goes on in the background: send the same call again."
+                raise CitebagError("timeout", f"the code was not run: still installing {what}", remedy)
+            self._reports += 1
+            await progress(self._reports, None, f"Installing {what}")
+            await asyncio.wait([task], timeout=min(left, 1))
+        if failure := task.result():
+            raise failure
+
+
+async def _failure_of(install: Callable[[], Coroutine[None, None, None]]) -> CitebagError | None:
+    """Returned, not raised, since nobody may be waiting any more."""
+    try:
+        await install()
+    except CitebagError as error:
+        return error
+    except OSError as error:
+        cause = f"the packages could not be written ({error})"
+        return CitebagError("store_unavailable", cause, "Check that folder's free space and permissions.")
+    return None
