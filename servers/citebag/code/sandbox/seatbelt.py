@@ -1,0 +1,71 @@
+"""Seatbelt, for macOS. Written from its documented use, and never yet run."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from citebag.code.sandbox.confined import Backend, Launch
+from citebag.code.sandbox.kept import Kept
+from citebag.code.sandbox.spec import Spec
+
+PROGRAM = Path("/usr/bin/sandbox-exec")
+_SYSTEM = (
+    *("/bin", "/sbin", "/usr/bin", "/usr/sbin", "/usr/lib", "/usr/libexec", "/usr/share"),
+    *("/System/Library", "/System/Volumes/Preboot/Cryptexes/OS", "/Library/Apple/usr/lib"),
+    *("/private/var/db/timezone", "/private/var/db/dyld", "/private/var/select"),
+    # Homebrew's Python links to libraries among its other packages.
+    *(f"{prefix}/{name}" for prefix in ("/opt/homebrew", "/usr/local") for name in ("Cellar", "opt", "lib")),
+)
+# There is no rule for the network, Apple events or launching applications, so all are denied.
+_RULES = """
+(version 1)
+(deny default)
+(allow process-exec process-fork)
+(allow signal process-info* (target same-sandbox))
+(allow file-read* (literal "/") (literal "/dev/random") (literal "/dev/urandom") (literal "/dev/zero"))
+(allow file-read-metadata (literal "/etc") (literal "/tmp") (literal "/var") (literal "/dev"))
+(allow file-read* file-write-data (literal "/dev/null") (subpath "/dev/fd"))
+(allow sysctl-read
+  (sysctl-name-prefix "hw.") (sysctl-name-prefix "machdep.cpu.") (sysctl-name-prefix "kern.os")
+  (sysctl-name "kern.version" "kern.hostname" "kern.argmax" "kern.maxfilesperproc" "kern.usrstack64"))
+(allow ipc-posix-sem)
+(allow mach-lookup (global-name "com.apple.system.opendirectoryd.libinfo"))
+; These two change a file through a read-only descriptor, even where the default is to deny.
+(deny system-fcntl (fcntl-command 80 110))
+"""
+
+
+class Seatbelt(Backend):
+    name = "seatbelt"
+    notes = ("gap: daemons", "gap: deleted files")
+    system = _SYSTEM
+
+    def __init__(self) -> None:
+        if not PROGRAM.exists():
+            raise OSError(f"{PROGRAM} is missing")
+
+    def launch(self, spec: Spec) -> Launch:
+        import psutil
+
+        kept = Kept(spec)
+        try:
+            words = arguments([*map(Path, _SYSTEM), *spec.readable], [spec.workspace, kept.scratch])
+            kept.begin([str(PROGRAM), *words, "--", *spec.command], len(psutil.pids()), None)
+        except BaseException:
+            kept.stop()
+            kept.finish()
+            raise
+        return kept
+
+
+def arguments(readable: Sequence[Path], writable: Sequence[Path]) -> list[str]:
+    """Paths go in as parameters, so that no name can be read as a rule."""
+    read = "file-read* file-map-executable"
+    grants = [(read, "subpath", path.resolve()) for path in readable]
+    grants += [(f"{read} file-write*", "subpath", path.resolve()) for path in writable]
+    # Resolving a path looks at each folder and link on the way.
+    ways = {
+        step for path in (*readable, *writable) for step in (path, *path.parents, *path.resolve().parents)
+    }
+    grants += [("file-read-metadata", "literal", step) for step in sorted(ways)]
+    rules = [f'(allow {rights} ({kind} (param "P{n}")))' for n, (rights, kind, _) in enumerate(grants)]
+    return ["-p", _RULES + "\n".join(rules), *(f"-DP{n}={path}" for n, (*_, path) in enumerate(grants))]
