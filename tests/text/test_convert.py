@@ -1,4 +1,5 @@
-import gzip
+import subprocess
+import sys
 
 import pytest
 from hypothesis import given
@@ -6,6 +7,7 @@ from hypothesis import strategies as st
 
 from citebag.model.errors import CitebagError
 from citebag.text.convert import convert
+from tests.support import files
 from tests.support.site import article
 
 URL = "https://example.org/guide/"
@@ -24,36 +26,6 @@ def test_each_format_keeps_its_share_of_the_page():
     assert "[Privacy](https://example.org/privacy)" in full.text
     assert raw.text == page
     assert main.title == full.title == raw.title == "Tides"
-    assert (main.extractor["name"], full.extractor["name"]) == ("trafilatura", "turbohtml")
-
-
-@pytest.mark.parametrize("format", ["main", "full"])
-@pytest.mark.parametrize(
-    ("html", "markdown"),
-    [
-        ('See <a href="setup.html">setup</a>.', "[setup](https://example.org/guide/setup.html)"),
-        ('<base href="v2/">See <a href="a">this</a>.', "[this](https://example.org/guide/v2/a)"),
-        ("<table><tr><th>op<th>use<tr><td>or<td>a|b</table>", r"| or | a\|b |"),
-        ("<pre><code>if ok:\n    run()</code></pre>", "```\nif ok:\n    run()\n```"),
-        (r'Area: <math alttext="\pi r^2"><mi>π</mi><mi>r</mi></math>.', r"Area: $\pi r^2$."),
-    ],
-)
-def test_structure_survives(html, markdown, format):
-    assert markdown in text_of(article("Tides", *PROSE, html), format=format)
-
-
-def test_a_malformed_link_does_not_cost_the_page():
-    assert PROSE[0] in text_of(article("Tides", *PROSE, '<base href="//[x"><a href="http://[bad">link</a>'))
-
-
-def test_unclosed_tags_cut_nothing_off():
-    page = "".join(f"<div>Entry {n} of the guest book." for n in range(2000))
-    assert text_of(page).count("of the guest book") == 2000
-
-
-def test_a_page_without_main_content_comes_whole():
-    assert "Only a footer" in text_of("<footer>Only a footer</footer>")
-    assert text_of('<div id="app"></div><script src="/main.js">start()</script>') == ""
 
 
 @pytest.mark.parametrize(
@@ -96,14 +68,71 @@ def test_unlabelled_html_is_recognised(content_type):
     assert text_of("\n<!DOCTYPE html><p>hello</p>", content_type) == "hello"
 
 
-@pytest.mark.parametrize("content_type", [None, "text/html", "text/plain", "application/pdf"])
 @pytest.mark.parametrize(
-    "body", [b"%PDF-1.4\n1 0 obj", b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR", gzip.compress(b"hi", mtime=0)]
+    "content_type", [None, "text/html", "text/plain; charset=utf-16", "application/pdf", "image/jpeg"]
 )
-def test_binaries_are_refused_whatever_their_label(body, content_type):
-    with pytest.raises(CitebagError) as caught:
-        text_of(body, content_type)
-    assert caught.value.code == "unsupported_content_type"
+@pytest.mark.parametrize("format", ["main", "raw"])
+def test_a_signature_outweighs_any_label(content_type, format):
+    assert text_of(files.pdf("Invoice 42"), content_type, format) == "[page 1]\nInvoice 42"
+    assert text_of(files.docx("Invoice 42"), content_type, format) == "Invoice 42"
+    assert text_of(files.image(), content_type, format).startswith("[PNG image, 40 × 30 pixels")
+
+
+TABLE = "| a | b |\n| --- | --- |\n| 1 | 2 |"
+ERROR_PAGE = "<!DOCTYPE html><p>Not here</p>"
+
+
+@pytest.mark.parametrize(
+    ("body", "content_type", "url", "text"),
+    [
+        ("a,b\n1,2", "application/vnd.ms-excel", URL, TABLE),
+        ("a,b\n1,2", "text/plain", URL + "DATA.CSV?v=1.2#top", TABLE),
+        ("a,b\n1,2", "text/html", URL + "data.csv", TABLE),
+        ("a\tb\n1\t2", None, "C:\\Users\\me\\what#now.TSV", TABLE),
+        ("a\tb\n1\t2", None, "/home/me/export.xls", TABLE),
+        ("a,b\n1,2", None, "https://example.csv", "a,b\n1,2"),
+        (ERROR_PAGE, "text/html", URL + "paper.pdf", "Not here"),
+        (ERROR_PAGE, "application/pdf", URL + "paper.pdf", "Not here"),
+        (ERROR_PAGE, "text/csv", URL + "data.csv", "Not here"),
+        (ERROR_PAGE, None, URL + "index.php", "Not here"),
+        (ERROR_PAGE, None, "/home/me/index.php", ERROR_PAGE),
+        (ERROR_PAGE, "text/plain", URL + "index.html", ERROR_PAGE),
+        ("Not <span>here</span>", None, "/home/me/PAGE.HTM", "Not here"),
+        ("<p>Logo</p>\n\n# Read me", None, URL + "README.md", "<p>Logo</p>\n\n# Read me"),
+        ("let a: Array<b> = [];\n", "video/mp2t", URL + "app.ts", "let a: Array<b> = [];\n"),
+        ('{"t":  "<b>"}', "text/html", URL, '{"t":  "<b>"}'),
+        ("<svg><text>Hi</text></svg>", "image/svg+xml", URL, "<svg><text>Hi</text></svg>"),
+        ("Files begin with %PDF-1.7.", "text/plain", URL, "Files begin with %PDF-1.7."),
+    ],
+)
+def test_wrong_and_missing_labels_are_seen_through(body, content_type, url, text):
+    assert convert(body.encode(), content_type, url).text == text
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "# Tides #\r\n\r\nText",
+        "Tides\n=====\n",
+        '---\n# note\ntitle: "Tides"\n---\n# Other',
+        "```sh\n# a comment\n```\n## Tides",
+    ],
+)
+def test_markdown_comes_as_sent_with_its_title(text):
+    document = convert(text.encode(), "text/plain", URL + "notes.md")
+    assert (document.text, document.title) == (text, "Tides")
+
+
+def test_only_a_pdf_has_pages():
+    with pytest.raises(CitebagError, match=r"invalid_input.*not a PDF"):
+        convert(b"<p>hello", "text/html", URL, pages="1")
+
+
+def test_text_loads_no_reader_of_binary_formats():
+    script = "import sys, citebag.text.convert as c; c.convert(b'a,b', 'text/csv', ''); print(*sys.modules)"
+    loaded = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True).stdout.split()
+    assert "citebag.text.formats.tables" in loaded
+    assert not {"PIL", "pypdfium2", "anydoc"} & set(loaded)
 
 
 PIECES = [

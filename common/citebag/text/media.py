@@ -1,5 +1,6 @@
 """Which format a body is in. Labels are often wrong: its signature counts first, then its type, its name."""
 
+import mimetypes
 import re
 from dataclasses import dataclass
 from typing import Literal
@@ -77,7 +78,7 @@ def identify(body: bytes, content_type: str | None, url: str) -> Media:
     suffix = re.search(r"\.(\w{1,10})\Z", unquote(on_web[1]) if on_web else url)
     extension = suffix[1].lower() if suffix else ""
     charset = _declared_charset(content_type, body)
-    kind = _binary_kind(body[:SNIFFED_BYTES], media_type, charset) or _text_kind(
+    kind = _binary_kind(body[:SNIFFED_BYTES], media_type, extension, charset) or _text_kind(
         body, media_type, extension, charset, is_local=not on_web
     )
     return Media(kind, media_type, extension, charset)
@@ -87,7 +88,7 @@ def _by_type(media_type: str) -> Kind | None:
     return next((kind for kind, pattern in BY_TYPE.items() if pattern.fullmatch(media_type)), None)
 
 
-def _binary_kind(head: bytes, media_type: str, charset: str | None) -> Kind | None:
+def _binary_kind(head: bytes, media_type: str, extension: str, charset: str | None) -> Kind | None:
     for kind, signature in SIGNATURES.items():
         if signature.match(head):
             return kind
@@ -98,7 +99,7 @@ def _binary_kind(head: bytes, media_type: str, charset: str | None) -> Kind | No
         return None
     # Real text holds a stray control character at times, so a few do not make it binary.
     controls = CONTROL.findall(head)
-    if TEXT_TYPE.fullmatch(media_type):
+    if TEXT_TYPE.fullmatch(media_type or mimetypes.types_map.get(f".{extension}", "")):
         is_binary = len(controls) > max(2, len(head) // 25)
     else:
         is_binary = len(controls) > 2 or b"\0" in controls

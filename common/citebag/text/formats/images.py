@@ -14,7 +14,8 @@ EXTRACTOR = {"name": "pillow", "version": PIL.__version__}
 LONG_SIDE = 1568
 # For all pictures of a document. Base64 adds a third, and Claude Desktop refuses results over 1 MB.
 BUDGET_BYTES = 700_000
-MAX_PIXELS = 25_000_000  # two copies at four bytes each fit a worker's memory
+MAX_PIXELS = 25_000_000  # at four bytes each, within a worker's memory
+MAX_TRANSPARENT_PIXELS = 18_000_000  # scaling these takes a second copy
 SENDABLE = ("PNG", "JPEG", "GIF", "WEBP")
 READABLE = (*SENDABLE, "BMP", "TIFF", "ICO", "AVIF")
 
@@ -31,8 +32,8 @@ def read(body: bytes, offset: int, budget: int) -> tuple[str, Picture]:
         with warnings.catch_warnings(action="ignore"), Image.open(BytesIO(body), formats=READABLE) as image:
             return _read(image, body, offset, budget)
     except Image.DecompressionBombError:
-        raise _too_many_pixels() from None
-    except Image.UnidentifiedImageError:
+        raise _too_many_pixels(MAX_PIXELS) from None
+    except PIL.UnidentifiedImageError:
         raise damaged("image", "its header cannot be read") from None
     except (OSError, SyntaxError, ValueError, EOFError) as error:
         raise damaged("image", error) from None
@@ -44,8 +45,9 @@ def _read(image: Image.Image, body: bytes, offset: int, budget: int) -> tuple[st
     has_frames = kind != "JPEG" and getattr(image, "is_animated", False)
     scale = min(1, LONG_SIDE / max(image.size))
     image.draft(None, (int(width * scale) or 1, int(height * scale) or 1))  # a JPEG can be decoded smaller
-    if image.width * image.height > MAX_PIXELS:
-        raise _too_many_pixels()
+    limit = MAX_TRANSPARENT_PIXELS if image.has_transparency_data else MAX_PIXELS
+    if image.width * image.height > limit:
+        raise _too_many_pixels(limit)
     image.load()
     orientation = image.getexif().get(ExifTags.Base.Orientation, 1)
     if orientation in (5, 6, 7, 8):
@@ -64,8 +66,8 @@ def _read(image: Image.Image, body: bytes, offset: int, budget: int) -> tuple[st
 def _scaled(image: Image.Image) -> Image.Image:
     if image.mode.startswith(("I", "F")):  # converting deep greys directly would clip them to white
         image = image.convert("F")
-        brightest = max(1e-9, *image.getextrema())  # type: ignore[type-var]
-        image = image.point(lambda value: value * (255 / brightest)).convert("L")  # type: ignore[operator]
+        brightest = max(1e-9, *image.getextrema())
+        image = image.point(lambda value: value * (255 / brightest)).convert("L")
     mode = "RGBA" if image.has_transparency_data else "L" if image.mode in ("1", "L") else "RGB"
     if image.mode != mode:
         image = image.convert(mode)
@@ -94,6 +96,6 @@ def _saved(image: Image.Image, kind: str, **options: object) -> bytes:
     return file.getvalue()
 
 
-def _too_many_pixels() -> CitebagError:
-    cause = f"the image has more than {MAX_PIXELS // 1_000_000} million pixels"
+def _too_many_pixels(limit: int) -> CitebagError:
+    cause = f"the image has more than {limit // 1_000_000} million pixels"
     return CitebagError("too_large", cause, "Use a smaller version of it.")
