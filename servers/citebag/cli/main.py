@@ -15,6 +15,7 @@ _MODULES = {
     "serve": "serve",
     "search": "tools",
     "fetch": "tools",
+    "run": "run",
     "add": "tools",
     "log": "log",
     "grep": "grep",

@@ -2,14 +2,19 @@
 
 from collections.abc import Iterable
 
+from citebag.code import tools as code
+from citebag.config import Config
 from citebag.evidence import tools as evidence
 from citebag.fetch import tools as fetch
+from citebag.files import tools as files
 from citebag.search import tools as search
 from citebag.toolkit.signature import Tool
 
 GROUPS: dict[str, tuple[Tool, ...]] = {
     "search": search.TOOLS,
     "fetch": fetch.TOOLS,
+    "code": code.TOOLS,
+    "files": files.TOOLS,
     "evidence": evidence.TOOLS,
 }
 
@@ -18,3 +23,7 @@ def tools_of(groups: Iterable[str]) -> dict[str, Tool]:
     wanted = set(groups)
     offered = [tool for group, tools in GROUPS.items() if group in wanted for tool in tools]
     return {tool.name: tool for tool in (*offered, *evidence.EVERYWHERE)}
+
+
+def description(tool: Tool, config: Config) -> str:
+    return code.describe(config) if tool is code.run_code else tool.description

@@ -14,7 +14,7 @@ _WRAPPER = r"""
     __citebag_state=$1; __citebag_code=$(<"$2"); set --;
     __citebag_exported=$(compgen -e); __citebag_own=" $(compgen -v) ";
     __citebag_save() {
-        set +eux; local __citebag_name IFS=$'\n';
+        trap '' INT; set +eux; local __citebag_name IFS=$'\n';
         {
             for __citebag_name in $__citebag_exported; do
                 [[ ${!__citebag_name+set} ]] || echo "unset $__citebag_name";
@@ -54,9 +54,8 @@ class Shell:
             _, status = os.waitpid(shell.pid, 0)
         except KeyboardInterrupt:
             try:
-                with suppress(ProcessLookupError, subprocess.TimeoutExpired):
-                    os.killpg(shell.pid, signal.SIGINT)
-                    shell.wait(_GRACE_S)
+                with suppress(subprocess.TimeoutExpired):
+                    shell.wait(_GRACE_S)  # it was interrupted too, and is saving its state
             finally:
                 with suppress(ProcessLookupError, PermissionError):
                     os.killpg(shell.pid, signal.SIGKILL)

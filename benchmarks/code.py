@@ -1,0 +1,114 @@
+"""run_code over MCP, confined and recorded, beside a Jupyter kernel that is neither.
+
+The targets: our first call and our warm call are each at least 2x faster, and with 10,000 files a call that
+touches none adds at most 1.5x one scandir and lstat pass.
+"""
+
+import argparse
+import asyncio
+import os
+import statistics
+import subprocess
+from collections.abc import AsyncIterator, Iterator
+from contextlib import asynccontextmanager, contextmanager
+from functools import partial
+
+from mcp import Client
+
+from benchmarks.harness import Stopwatch, citebag_server, connect, install_peer, interleave, report, scratch
+from tests.support.bag import Bag
+
+CELL = "n = globals().get('n', 0) + 1\nprint('run')\nn"
+
+# Runs in the peer's environment, and times itself so that our pipe to it is not counted.
+JUPYTER = """
+import sys, time
+from jupyter_client.manager import start_new_kernel
+manager = None
+for _ in sys.stdin:
+    started, seen = time.perf_counter(), []
+    if not manager:
+        manager, client = start_new_kernel()
+    reply = client.execute_interactive(sys.argv[1], output_hook=seen.append)
+    seconds = time.perf_counter() - started
+    assert reply["content"]["status"] == "ok" and any(each["msg_type"] == "execute_result" for each in seen)
+    print(seconds, flush=True)
+manager.shutdown_kernel(now=True)
+"""
+
+
+@contextmanager
+def jupyter(bag: Bag) -> Iterator["subprocess.Popen[bytes]"]:
+    command = [str(install_peer("ipykernel", "7.4.0").with_name("python")), "-c", JUPYTER, CELL]
+    pipe, quiet = subprocess.PIPE, subprocess.DEVNULL
+    with subprocess.Popen(command, env=bag.env, stdin=pipe, stdout=pipe, stderr=quiet, bufsize=0) as driver:
+        yield driver
+
+
+async def their_call(driver: "subprocess.Popen[bytes]", _round: int, watch: Stopwatch) -> None:
+    assert driver.stdin and driver.stdout
+    driver.stdin.write(b"\n")
+    watch.seconds = float(driver.stdout.readline())
+
+
+async def their_first(bag: Bag, round_: int, watch: Stopwatch) -> None:
+    with jupyter(bag) as driver:
+        await their_call(driver, round_, watch)
+
+
+@asynccontextmanager
+async def citebag(bag: Bag, workspace: str) -> AsyncIterator[Client]:
+    async with connect(citebag_server(bag, "code", "--workspace", workspace)) as client:
+        await client.list_tools()
+        yield client
+
+
+async def our_call(client: Client, *_: object, code: str = CELL) -> None:
+    if (result := await client.call_tool("run_code", {"code": code})).is_error:
+        raise RuntimeError(result.content)
+
+
+async def our_first(bag: Bag, _round: int, watch: Stopwatch) -> None:
+    """Straight after the tool list, so the self-test and the sandbox's start are counted."""
+    async with citebag(bag, "empty") as client:
+        watch.started = Stopwatch().started
+        await our_call(client)
+        watch.stop()
+
+
+async def scan(folder: str, *_: object) -> None:
+    with os.scandir(folder) as entries:
+        for entry in entries:
+            entry.stat(follow_symlinks=False)
+
+
+async def main(rounds: int, sandbox: str) -> None:
+    with scratch() as bag:
+        bag.configure("code", sandbox=sandbox)
+        first = {"citebag": partial(our_first, bag), "Jupyter": partial(their_first, bag)}
+        await interleave(first, [0])  # fills the bytecode and file caches
+        report("First call", await interleave(first, range(rounds)))
+        async with citebag(bag, "empty") as empty, citebag(bag, "full") as full:
+            with jupyter(bag) as driver:
+                warm = {"citebag": partial(our_call, empty), "Jupyter": partial(their_call, driver)}
+                await interleave(warm, range(5))
+                report("Warm call", await interleave(warm, range(rounds * 30)))
+            await our_call(full, code="for n in range(10_000): open(f'{n}.txt', 'w').write(str(n))")
+            (folder,) = bag.store.glob("workspaces/full-*")
+            crowded = {
+                "scandir and lstat": partial(scan, str(folder)),
+                "call, no files": partial(our_call, empty),
+                "call, 10,000 files": partial(our_call, full),
+            }
+            await interleave(crowded, range(3))
+            report("A call that touches no file", results := await interleave(crowded, range(rounds * 5)))
+            one_pass, without, with_files = map(statistics.median, results.values())
+            print(f"10,000 files add {(with_files - without) / one_pass:.2f}x one pass")
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--rounds", type=int, default=10)
+    parser.add_argument("--sandbox", default="auto")
+    options = parser.parse_args()
+    asyncio.run(main(options.rounds, options.sandbox))

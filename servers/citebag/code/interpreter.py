@@ -1,0 +1,177 @@
+"""One conversation's interpreter: it queues runs, restarts what has died, and notes what each run did."""
+
+import asyncio
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+from importlib.util import find_spec
+from pathlib import Path
+
+import anyio
+
+from citebag.code.environment import Environment
+from citebag.code.output import Capture, comparable
+from citebag.code.runs import Ending, Kernel, Request, Running, Seeds, Stop
+from citebag.code.sandbox import Backend, choose
+from citebag.config import Config
+from citebag.model.errors import CitebagError
+from citebag.model.records import Json, present
+from citebag.toolkit.context import Progress
+from citebag.workspace.tracker import Effects, Tracker
+
+
+@dataclass(frozen=True)
+class Ran:
+    request: Request
+    ending: Ending
+    stopped: Stop | None
+    output: str  # as the code printed it
+    comparable: str  # the same, without what differs from one machine or process to the next
+    effects: Effects
+    seconds: float
+    seeds: Seeds
+    fresh: bool  # it began in a new interpreter
+    restarted: bool  # and no earlier result has said that the old one was lost
+    facts: Json
+
+    @property
+    def details(self) -> Json:
+        own = {"exit_status": self.ending.status, "seconds": round(self.seconds, 4), "fresh": self.fresh}
+        return (
+            own
+            | self.facts
+            | {"seeds": self.seeds.record}
+            | present(stopped=self.stopped, lost=self.ending.lost)
+        )
+
+
+class Interpreter:
+    def __init__(self, config: Config, store: Path, tracker: Tracker, *, frozen: bool = False) -> None:
+        """If `frozen`, no package is downloaded."""
+        workspace = tracker.workspace
+        self._environment = Environment(
+            config, store, workspace.home.workspace, folder=workspace.folder, frozen=frozen
+        )
+        self._config = config
+        self._store = store
+        self._tracker = tracker
+        self._turn = asyncio.Lock()
+        self._backend: Backend | None = None  # None stands for monty
+        self._kernel: Kernel | None = None
+        self._seeds = Seeds()
+        self._loss_untold = False
+
+    async def run(
+        self,
+        request: Request,
+        owner: str,
+        progress: Progress,
+        seeds: Seeds | None = None,
+        note: Callable[[Ran], None] = lambda _: None,
+    ) -> Ran:
+        """Raises CitebagError only if the code could not be started.
+
+        `owner` is the session that gets the new file versions. `seeds` apply if an interpreter has to be
+        started. `note` is given the run even if it is cancelled.
+        """
+        async with self._turn:
+            if not self._kernel:
+                self._backend = await self._choose()
+            await self._prepare(request, progress)
+            running = Running(request, Capture(int(self._config.limits.code_output_mb * 2**20)))
+            # In a task of its own, so that no cancellation can part a run from the scan that ends it.
+            job = asyncio.create_task(self._run(running, owner, seeds))
+            try:
+                ran = await asyncio.shield(job)
+            except asyncio.CancelledError:
+                running.stop("cancelled")
+                with anyio.CancelScope(shield=True):
+                    await asyncio.wait([job])
+                if not job.exception():
+                    self._loss_untold = job.result().restarted or bool(job.result().ending.lost)
+                    note(job.result())
+                raise
+            note(ran)
+            return ran
+
+    async def _choose(self) -> Backend | None:
+        wanted, installed = self._config.code.sandbox, find_spec("pydantic_monty")
+        if wanted != "monty":
+            try:
+                return await choose(self._config)
+            except CitebagError as error:
+                if error.code != "sandbox_unavailable" or wanted != "auto" or not installed:
+                    raise
+        elif not installed:
+            remedy = "Install pydantic-monty beside citebag, or remove code.sandbox from the config."
+            raise CitebagError("sandbox_unavailable", "the monty interpreter is not installed", remedy)
+        return None
+
+    async def _prepare(self, request: Request, progress: Progress) -> None:
+        if self._backend:
+            await self._environment.prepare(
+                request.code, request.language, request.packages, progress, request.seconds
+            )
+        elif request.language == "bash" or request.packages:
+            cause = (
+                "bash and packages need a system sandbox, and only the limited monty interpreter is in use"
+            )
+            remedy = (
+                "Use plain Python. For the rest, run citebag on Linux, macOS or WSL2; see `citebag doctor`."
+            )
+            raise CitebagError("sandbox_unavailable", cause, remedy)
+
+    async def _run(self, running: Running, owner: str, seeds: Seeds | None) -> Ran:
+        request = running.request
+        if self._kernel and (request.reset or not self._kernel.alive):
+            self._loss_untold = True
+            await self._drop()
+        run = await asyncio.to_thread(self._tracker.begin)
+        try:
+            fresh = self._kernel is None
+            kernel = self._kernel = self._kernel or await self._start(seeds or Seeds())
+            started = time.perf_counter()
+            timer = asyncio.get_running_loop().call_later(request.seconds, running.stop, "timeout")
+            ending = await kernel.run(running)
+            timer.cancel()
+            seconds = time.perf_counter() - started
+            stopped = running.stopped.result() if running.stopped.done() else None
+            if ending.lost:
+                await self._drop()
+        finally:
+            effects = await asyncio.to_thread(self._tracker.end, run, owner)
+        output = running.capture.text()
+        restarted, self._loss_untold = self._loss_untold and not request.reset, False
+        return Ran(
+            request,
+            ending,
+            stopped,
+            output,
+            comparable(output, kernel.places),
+            effects,
+            seconds,
+            self._seeds,
+            fresh,
+            restarted,
+            kernel.facts,
+        )
+
+    async def _start(self, seeds: Seeds) -> Kernel:
+        folder, limits, self._seeds = self._tracker.workspace.folder.root, self._config.limits, seeds
+        if self._backend:
+            from citebag.code.process import ProcessKernel
+
+            return await ProcessKernel.start(
+                self._backend, self._environment, folder, self._store, limits, seeds
+            )
+        from citebag.code.monty import MontyKernel
+
+        return await MontyKernel.start(folder, limits, seeds)
+
+    async def _drop(self) -> None:
+        kernel, self._kernel = self._kernel, None
+        if kernel:
+            await kernel.aclose()
+
+    async def aclose(self) -> None:
+        await self._drop()

@@ -1,0 +1,106 @@
+"""A run as the model reads it."""
+
+import asyncio
+import io
+import re
+from collections.abc import Iterable
+from contextlib import suppress
+
+from citebag.code.interpreter import Ran
+from citebag.code.output import head_and_tail
+from citebag.model.errors import CitebagError
+from citebag.model.layout import Room, escape, one_line
+from citebag.model.outcome import Image, Outcome
+from citebag.model.records import representable
+from citebag.workspace.folder import Folder
+
+_FIGURE = re.compile(r"figures/figure-[0-9a-f]{8}\.png")
+_IMAGES = 6
+_IMAGE_BYTES = 1_000_000
+_IMAGE_SIDE = 2_000  # pixels; providers refuse more in a conversation with many images
+_LISTED = 20
+_LOST = "Variables are gone, but files remain."
+
+
+async def report(ran: Ran, folder: Folder, room: Room, call_id: str) -> Outcome:
+    images = await asyncio.to_thread(_images, folder, ran.ending.figures) if ran.ending.figures else ()
+    error = _failure(ran)
+    notes = [f"This ran in a new interpreter, since the last one ended. {_LOST}"] * ran.restarted
+    if len(images) < len(ran.ending.figures):
+        notes.append(f"{len(images)} of {len(ran.ending.figures)} figures are shown; all are in figures/.")
+    files = _files(ran, folder)
+    listed = _some(files, min(room.chars, room.bytes) // 3, call_id)
+    closing = escape("\n".join([*notes, *listed]))
+    room = room.after(f"{error or ''}\n\n\n{closing}")
+    output, cut = head_and_tail(ran.output, room, call_id)
+    text = _join(output, closing) or ("" if error else "(no output)")
+    whole = _join(ran.output, "\n".join([*notes, *files])) if cut or listed != files else None
+    return Outcome(text, images, error, whole)
+
+
+def _join(*blocks: str) -> str:
+    return "\n\n".join(filter(None, blocks))
+
+
+def _failure(ran: Ran) -> CitebagError | None:
+    ending = ran.ending
+    state = f"It had to be killed ({ending.lost}). {_LOST}" if ending.lost else "Variables are kept."
+    if ran.stopped == "timeout":
+        remedy = f"{state} Raise timeout_s, or do less in one call."
+        return CitebagError("timeout", f"the code was stopped after {ran.request.seconds:g} s", remedy)
+    if ran.stopped == "flood":
+        cause = "the code was stopped for printing too much, and its output was cut"
+        return CitebagError("too_large", cause, f"{state} Print less, or write to a file.")
+    if ending.lost:
+        return CitebagError("code_failed", ending.lost, f"{_LOST} The next call starts a new interpreter.")
+    if ending.status:
+        cause = one_line(representable(ending.error), 300) or f"exit status {ending.status}"
+        return CitebagError("code_failed", cause)
+    return None
+
+
+def _files(ran: Ran, folder: Folder) -> list[str]:
+    existed = {file.path for file in ran.effects.read}
+    lines = []
+    for file in ran.effects.made:
+        if file.object:
+            change = "changed" if file.path in existed else "new"
+            lines.append(f"{change}: {_name(folder.root / file.path)} ({file.size:,} bytes)")
+        else:
+            lines.append(f"deleted: {_name(folder.root / file.path)}")
+    unkept = ran.effects.passed_over.items()
+    return [f"not kept: {_name(folder.root / path)} ({reason})" for path, reason in unkept] + lines
+
+
+def _name(path: object) -> str:
+    return str(path) if str(path).isprintable() else ascii(str(path))
+
+
+def _some(lines: list[str], size: int, call_id: str) -> list[str]:
+    for count, line in enumerate(lines):
+        if count == _LISTED or (size := size - len(line.encode())) < 0:
+            return [
+                *lines[:count],
+                f"{len(lines) - count} more files are listed in evidence_read id={call_id}",
+            ]
+    return lines
+
+
+def _images(folder: Folder, paths: Iterable[str]) -> tuple[Image, ...]:
+    """Only sound pictures, since a provider rejects the whole conversation for a broken one."""
+    import PIL.Image
+
+    images: list[Image] = []
+    for path in paths:
+        if len(images) == _IMAGES or not _FIGURE.fullmatch(path):
+            break
+        with (
+            suppress(OSError, SyntaxError, ValueError, PIL.Image.DecompressionBombError),
+            folder.open(path) as file,
+        ):
+            data = file.read(_IMAGE_BYTES)
+            with PIL.Image.open(io.BytesIO(data), formats=["PNG"]) as picture:
+                picture.verify()
+                if max(picture.size) <= _IMAGE_SIDE:
+                    images.append(Image(data, "image/png"))
+    return tuple(images)
