@@ -48,6 +48,17 @@ async def test_it_covers_this_workspace_and_pages_that_a_search_opened(bag, site
     assert "The lighthouse is white." in bag.run("grep", "lighthouse").stdout
 
 
+async def test_a_long_document_does_not_hide_the_others(bag, site):
+    async with bag.serve() as call:
+        await call("web_fetch", url=site.serve("/long", "A walrus, a walrus.\n\n" * 20_000, "text/plain"))
+        for number in range(4):
+            await call(
+                "web_fetch", url=site.serve(f"/{number}", f"Note {number} names a walrus once.", "text/plain")
+            )
+
+    assert len(bag.rows("grep", "walrus")) == 5
+
+
 def test_the_index_catches_up_after_a_crash_and_after_damage(bag, site):
     with Wire(bag) as wire:
         for number in range(210):

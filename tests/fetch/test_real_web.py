@@ -56,6 +56,29 @@ async def test_pages_as_sites_really_serve_them(bag, site):
         assert "hello" not in unknown.text
 
 
+async def test_a_stub_that_refreshes_is_followed_behind_the_guard(bag, site):
+    def stub(path, content, wrap="{}"):
+        return site.serve(path, wrap.format(f'<META content="{content}" HTTP-EQUIV=Refresh>') + "<p>Stub</p>")
+
+    site.serve("/new?a=1&b=2", "Arrived", "text/plain")
+    stub("/pong", "0;/ping")
+    async with bag.serve() as call:
+        moved = await call("web_fetch", url=stub("/old", "0; URL='new?a=1&amp;b=2'"))
+        stays = [
+            stub("/self", "1; url=/self"),
+            stub("/late", "60; url=/x"),
+            stub("/no", "0;/x", "<noscript>{}</noscript>"),
+        ]
+        assert [(await call("web_fetch", url=url)).body for url in stays] == ["Stub"] * 3
+        assert (
+            await call("web_fetch", url=stub("/in", "0; url=http://127.0.0.2:1/"))
+        ).code == "url_not_allowed"
+        assert "redirects more than" in (await call("web_fetch", url=stub("/ping", "0;/pong"))).text
+
+    assert moved.body == "Arrived"
+    assert [hop["url"] for hop in bag.show(moved.snapshots[0])["redirects"]] == [site.origin + "/old"]
+
+
 async def test_documents_and_pictures(bag, site):
     picture = io.BytesIO()
     Image.new("RGB", (4000, 2000), "navy").save(picture, "PNG")
@@ -152,6 +175,7 @@ async def test_a_wall_is_never_the_content_and_a_saved_copy_is_offered(bag, site
     async with bag.serve() as call:
         replies = [await call("web_fetch", url=url) for url in urls]
         added = bag.run("add", saved, "--url", urls[0]).stdout
+        assert "supplied by the user" in (await call("evidence_search", query="harbour")).text
         still = await call("web_fetch", url=urls[0])
         copy = await call("evidence_read", id=still.text.rpartition("id=")[2])
 

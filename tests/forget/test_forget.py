@@ -4,6 +4,7 @@ import string
 import apsw
 import pytest
 
+from tests.support.bag import Bag
 from tests.support.site import Site, article
 
 pytestmark = pytest.mark.anyio
@@ -138,3 +139,31 @@ def test_an_erasure_that_a_reader_blocks_fails_and_the_next_run_finishes_it(bag,
     assert bag.run("forget", "mine", "--yes").stdout == "Erased.\n"
     assert_gone(bag, word)
     reader.close()
+
+
+async def test_what_an_import_borrowed_and_what_a_refetch_copied_go_too(bag, site, tmp_path):
+    word = marker()
+    url = site.serve("/page", word, "text/plain")
+    bag.run("fetch", url, "--session", "one")
+    async with bag.serve("--replay", "one", "--session", "again") as call:
+        await call("web_fetch", url=url)
+    bag.run("export", "again", "-o", tmp_path / "again.zip")
+    site.serve("/page", f"{word} and more", "text/plain")
+    bag.run("refetch", "one")
+    assert "again.zip" in bag.run("forget", "one", "--yes").stdout
+    assert_gone(bag, word)
+
+    other = Bag(tmp_path / "other", site.origin)
+    other.run("import", tmp_path / "again.zip")
+    other.run("forget", "again", "--yes")
+    assert_gone(other, word)
+
+
+async def test_a_search_keeps_its_other_hits_when_its_only_page_goes(bag, site):
+    word = marker()
+    first, second = site.serve("/a", word, "text/plain"), site.serve("/b", "B", "text/plain")
+    site.searxng(first, second)
+    bag.run("search", "tides", "--max-results", "1")
+    bag.run("forget", "--url", first, "--yes")
+    assert [hit["url"] for hit in bag.rows("log", "latest")[0]["details"]["hits"]] == [None, second]
+    assert_gone(bag, word)

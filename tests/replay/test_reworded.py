@@ -49,6 +49,14 @@ async def test_other_words_and_unshown_pages_get_the_frozen_evidence(bag, site, 
     assert site.requests == []
 
 
+async def test_a_replay_leaves_nothing_for_live_searches_where_it_ran(bag, site, recorded):
+    async with bag.serve("--replay", "first", "--workspace", "other") as call:
+        await call("web_search", query="harbour guide", max_chars=300)
+        await call("web_fetch", url=site.origin + "/ferry", format="full")
+    async with bag.serve("--workspace", "other") as call:
+        assert not (await call("evidence_search", query="ferry harbour")).snapshots
+
+
 async def test_then_live_goes_out_only_for_what_is_missing_and_says_so(bag, site, recorded):
     new = site.serve("/physics", article("Physics", "Quantum chromodynamics binds quarks."))
     site.searxng(new)
@@ -59,10 +67,11 @@ async def test_then_live_goes_out_only_for_what_is_missing_and_says_so(bag, site
         ]
         assert site.requests == []
         live = [await call("web_fetch", url=new), await call("web_search", query="quantum ferry quarks")]
+        assert "quarks" in (await call("evidence_search", query="quarks")).text
 
     assert all("noon" in reply.text and "New:" not in reply.text for reply in frozen)
     assert all(reply.text.split("\n")[1].startswith("New:") and "quarks" in reply.text for reply in live)
-    assert marks(bag) == ["reworded", "reworded", "live", "live"]
+    assert marks(bag) == ["reworded", "reworded", "live", "live", "reworded"]
 
 
 @pytest.mark.parametrize(

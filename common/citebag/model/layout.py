@@ -97,9 +97,11 @@ class Room:
         return max(min(self.chars // 6, 500), 30)
 
 
-def source_heading(snapshot: Record, room: Room, *facts: str) -> str:
+def source_heading(snapshot: Record, room: Room, origin: str | None, *facts: str) -> str:
     """The two lines that introduce a source, without the empty line that follows them."""
     title = one_line(snapshot["title"] or "Untitled", min(room.label_chars, 200))
     url = one_line(snapshot["final_url"], room.label_chars)
     known = [url, f"fetched {to_the_second(snapshot['fetched_at'])}", *facts]
+    warnings = {"incomplete:": snapshot.get("cut"), "supplied by": origin}
+    known += (one_line(f"{label} {value}", 100) for label, value in warnings.items() if value)
     return f"[{snapshot.id}] {title}\n{' · '.join(known)}"

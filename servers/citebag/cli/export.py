@@ -205,6 +205,8 @@ def _say_contents(sessions: Sequence[Session], selection: Selection) -> None:
     owners = set(selection.sessions)
     if borrowed := [entry.id for entry in selection.entries if entry.owner not in owners]:
         say(f"Used by these sessions, but recorded outside them: {_some(borrowed)}.")
+    if listed := sorted(selection.mentioned - {entry.id for entry in selection.entries}):
+        say(f"Not carried, but a result may show their names, URLs or queries: {_some(listed)}.")
 
 
 def _some(ids: Sequence[str]) -> str:

@@ -69,10 +69,6 @@ def refetch(wanted: str, workspace: str | None, as_json: bool) -> None:
         )
 
 
-async def _no_progress(*_: object) -> None:
-    pass
-
-
 async def _refetch(
     options: Options, library: Library, seen: Seen, snapshots: list[Record], report: Callable[[Json], None]
 ) -> Counter[str]:
@@ -88,7 +84,7 @@ async def _refetch(
             automatic = old.get("renders", old.id) not in asked_for
             async with turns:
                 sent = {"url": old["url"], "id": old.id, "automatic": automatic}
-                return await host.call("refetch", sent, caller, _no_progress)
+                return await host.call("refetch", sent, caller)
 
         fetches = {}
         for old in snapshots:

@@ -27,14 +27,10 @@ budget_option = click.option(
 )
 
 
-async def _no_progress(*_: object) -> None:
-    pass
-
-
 async def _call(options: Options, tool: Tool, arguments: Json) -> Result:
     async with Host(options, {tool.name: tool}) as host:
         host.warm()
-        return await host.call(tool.name, arguments, Caller("shell", __version__), _no_progress)
+        return await host.call(tool.name, arguments, Caller("shell", __version__))
 
 
 def run_tool(

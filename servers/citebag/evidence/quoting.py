@@ -53,10 +53,7 @@ def _report(context: Context, finding: Finding) -> str:
     shown = f"{'shown' if facts['shown'] else 'not shown'} to you in this session"
     place = "its title" if source["part"] == "title" else f"characters {facts['start']}-{facts['end']}"
     if record.kind == "snapshot":
-        origin = context.library.origin(record)
-        heading = source_heading(
-            record, room, place, *[one_line(f"supplied by {origin}", 100)] * bool(origin)
-        )
+        heading = source_heading(record, room, context.library.origin(record), place)
     else:
         about = f"a search engine's snippet of {source['url']}" if source["url"] else "the call's result"
         title, about = (escape(one_line(each, room.label_chars)) for each in (source["title"], about))

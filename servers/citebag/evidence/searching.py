@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from citebag.capture.indexing import find_pages
+from citebag.capture.indexing import find_pages, opened
 from citebag.capture.library import Reach
 from citebag.model.layout import Room, source_heading
 from citebag.model.records import Json, Record
@@ -27,7 +27,12 @@ def _best_passages(
     pages = find_pages(folder, reach.workspaces, query, most, reach.texts)
     sources = [
         Source(
-            source_heading(page.snapshot, room, f"best passages of {len(page.text)} characters"),
+            source_heading(
+                page.snapshot,
+                room,
+                opened(folder).origin(page.snapshot),
+                f"best passages of {len(page.text)} characters",
+            ),
             page.text,
             page.scan(query),
         )

@@ -13,6 +13,7 @@ from citebag.model.outcome import Outcome
 from citebag.model.records import Record
 from citebag.model.sources import Format, View
 from citebag.toolkit.context import Context
+from citebag.toolkit.files import is_file, read_file, visible_record
 from citebag.toolkit.reading import read_page, read_text
 from citebag.toolkit.signature import Arg, MaxChars, Offset, PageChoice, tool
 
@@ -20,7 +21,7 @@ from citebag.toolkit.signature import Arg, MaxChars, Offset, PageChoice, tool
 @tool("Read evidence", read_only=True, open_world=False, repeatable=True)
 async def evidence_read(
     context: Context,
-    id: Annotated[str | None, Arg("s_, c_ or ses_ id; omit to list recent sessions", maximum=200)] = None,
+    id: Annotated[str | None, Arg("s_, f_, c_ or ses_ id; omit to list recent sessions", maximum=200)] = None,
     query: Annotated[str | None, Arg("Return only the best passages", maximum=2_000)] = None,
     offset: Offset = 0,
     max_chars: MaxChars = None,
@@ -30,7 +31,9 @@ async def evidence_read(
     """Read an archived snapshot, call or session, or continue from a [more:] line. Never uses the network."""
     if id is None:
         return Outcome(recent_sessions(context.library, context.trail))
-    record = context.library.record(id.strip("[] \n").lower())
+    record = await visible_record(context, id)
+    if is_file(record):
+        return await read_file(context, record, offset, pages, query)
     if record.kind == "snapshot":
         view = View(format or record["format"], pages or record.get("pages"))
         page = await context.renderer.viewed(record, view, context.trail)

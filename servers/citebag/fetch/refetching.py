@@ -22,9 +22,10 @@ def why_not(snapshot: Record) -> str | None:
 @tool("Fetch again", read_only=False, open_world=True)
 async def refetch(context: Context, url: str, id: str, automatic: bool = False) -> Outcome:
     old = retrieved = context.library.record(id)
+    context.trail.mentions.add(old.id)  # the new snapshot is a copy of it, and is forgotten with it
     # The view decides what is asked of the site, so it is that of the retrieval, not of a later rendering.
     if context.library.archive.entry(old.get("renders", "")):
         retrieved = context.library.record(old["renders"])
     request = PageRequest(url, View.of(retrieved), render="dom" in old.fields, automatic=automatic)
     page = await context.pages.open(request, context.trail)
-    return Outcome(source_heading(page.snapshot, context.room, f"{len(page.text)} characters"))
+    return Outcome(source_heading(page.snapshot, context.room, None, f"{len(page.text)} characters"))

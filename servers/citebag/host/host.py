@@ -23,6 +23,10 @@ from citebag.toolkit.signature import Tool
 from citebag.web.redact import Redactor
 
 
+async def _unwatched(*_: object) -> None:
+    pass
+
+
 class Host:
     def __init__(self, options: Options, tools: Mapping[str, Tool] | None = None) -> None:
         self.options = options
@@ -42,7 +46,9 @@ class Host:
         """Start on what the first call will need."""
         self._services.warm()
 
-    async def call(self, name: str, sent: Mapping[str, object], caller: Caller, progress: Progress) -> Result:
+    async def call(
+        self, name: str, sent: Mapping[str, object], caller: Caller, progress: Progress = _unwatched
+    ) -> Result:
         """The whole result, receipt included. A failure is a result too; only cancellation raises."""
         call = Call(name, representable(dict(sent)), caller)
         try:

@@ -105,7 +105,9 @@ async def _passages(
     details = context.trail.details
     sources = [
         Source(
-            source_heading(page.snapshot, room, *_dated(each, room)), page.text[:RANKED_CHARS], each.scanned
+            source_heading(page.snapshot, room, context.library.origin(page.snapshot), *_dated(each, room)),
+            page.text[:RANKED_CHARS],
+            each.scanned,
         )
         for each, page in pages
     ]

@@ -21,15 +21,19 @@ class Part:
     window: range = range(0)  # empty for passages
 
 
-def window(record_id: str, heading: Heading, text: str, offset: int, room: Room) -> Part:
-    size = len(text)
+def window(
+    record_id: str, heading: Heading, text: str, offset: int, room: Room, held: tuple[int, int] | None = None
+) -> Part:
+    """If `text` is only a stretch of the whole, `held` has where it starts and the whole's length."""
+    base, size = held or (0, len(text))
     if offset and offset >= size:
         cause = f"offset {offset} is past the end of {record_id}, which has {size} characters"
         raise CitebagError("invalid_input", cause, "There is nothing more to read.")
     room = room.after(f"{heading(f'characters {offset}-{size} of {size}')}\n\n")
     more = "\n\n" + more_line(record_id, size)
-    end = size if room.fit(text, offset) == size else room.after(more).fit(text, offset)
-    blocks = [heading(f"characters {offset}-{end} of {size}"), escape(text[offset:end])]
+    start = offset - base
+    end = size if base + room.fit(text, start) == size else base + room.after(more).fit(text, start)
+    blocks = [heading(f"characters {offset}-{end} of {size}"), escape(text[start : end - base])]
     return Part("\n\n".join(blocks + [more_line(record_id, end)] * (end < size)), range(offset, end))
 
 
@@ -56,9 +60,8 @@ async def read_text(
 
 async def read_page(context: Context, page: Page, offset: int, query: str | None, *notes: str) -> Outcome:
     snapshot, roomy = page.snapshot, context.room.label_chars >= 200
+    origin = context.library.origin(snapshot)
     labelled = {
-        "incomplete:": snapshot.get("cut"),
-        "supplied by": context.library.origin(snapshot),
         "pages": snapshot.get("pages"),
         "published": roomy and snapshot.get("date"),
         "by": roomy and snapshot.get("author"),
@@ -66,7 +69,7 @@ async def read_page(context: Context, page: Page, offset: int, query: str | None
     facts = [one_line(f"{label} {value}", 100) for label, value in labelled.items() if value]
 
     def heading(part: str) -> str:
-        return source_heading(snapshot, context.room, part, *facts, *notes)
+        return source_heading(snapshot, context.room, origin, part, *facts, *notes)
 
     part = await read_text(context, snapshot.id, heading, page.text, snapshot["text"], offset, query)
     if part.window:

@@ -113,9 +113,16 @@ def _catch_up(archive: Archive, workspace: str, scope: Scope) -> bool:
 
 
 def _snapshots_read(archive: Archive, calls: Sequence[Record]) -> list[Record]:
-    entries = (archive.entry(name) for call in calls for name in call["snapshots"])
-    snapshots = archive.undamaged(filter(None, entries))
-    return [each for each in snapshots if not (each.get("renders") and each["format"] == "raw")]
+    """What a replay was shown of its source stays out of the workspace that it ran in."""
+    read = []
+    for call in calls:
+        entries = filter(None, map(archive.entry, call["snapshots"]))
+        if call.get("replay"):
+            own = archive.undamaged(entry for entry in entries if entry.owner == call["session"])
+            read += [each for each in own if not each.get("renders")]
+        else:
+            read += archive.undamaged(entries)
+    return [each for each in read if not (each.get("renders") and each["format"] == "raw")]
 
 
 def _undamaged_text(archive: Archive, digest: str) -> str:

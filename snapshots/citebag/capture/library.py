@@ -69,9 +69,7 @@ class Library:
         return Page(snapshot, self.text(snapshot["text"]))
 
     def origin(self, record: Record) -> str | None:
-        """Where a record came from, unless this archive retrieved it itself."""
-        entry = self.archive.entry(record.id)
-        return entry.origin if entry else record.get("origin")
+        return self.archive.origin(record)
 
     def calls(self, session: str) -> list[Record]:
         return self.archive.undamaged(filter(self.visible, self.archive.entries(session, "call")))

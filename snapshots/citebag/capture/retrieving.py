@@ -1,9 +1,12 @@
 """Asks a site for a page in its best form: as Markdown, as the plain file, or only if changed."""
 
+import html
 import re
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
+
+from ada_url import join_url
 
 from citebag.capture.library import Library
 from citebag.capture.rendering import Retrieval
@@ -24,6 +27,12 @@ MARKDOWN_FIRST = "text/markdown, text/html;q=0.9, application/xhtml+xml;q=0.9, *
 HTML_FIRST = "text/html, application/xhtml+xml, */*;q=0.8"
 
 _BLOB_PAGE = re.compile(r"https?://(?:www\.)?github\.com/([^/?#]+/[^/?#]+)/blob/([^?#]+)")
+_STUB_BYTES = 2_500
+_INERT = re.compile(r"<!--.*?-->|<(noscript|script)\b.*?</\1", re.IGNORECASE | re.DOTALL)
+_REFRESH = re.compile(r"""<meta\s[^>]*http-equiv\s*=\s*["']?refresh\b[^>]*""", re.IGNORECASE)
+_SOON_TO = re.compile(
+    r"""content\s*=\s*["']?\s*[0-5](?:\.\d*)?\s*[;,]\s*(?:url\s*=\s*)?["']?([^"'\s]+)""", re.I
+)
 _VALIDATORS = {"etag": "If-None-Match", "last-modified": "If-Modified-Since"}
 _OF_THE_BODY = ("content-type", "content-length", "content-encoding")  # a 304 does not change these
 
@@ -32,6 +41,20 @@ def plain_file_url(url: str) -> str | None:
     """Where the file itself is, if `url` is a page that frames one."""
     found = _BLOB_PAGE.match(url)
     return found and f"https://raw.githubusercontent.com/{found[1]}/{found[2]}"
+
+
+def refresh_target(response: "Response") -> str | None:
+    """Where a stub that only sends its reader on leads. A real page may reload itself, and is longer."""
+    is_stub = response.status == 200 and len(response.body) < _STUB_BYTES
+    if not (is_stub and "html" in response.headers.get("content-type", "")):
+        return None
+    tag = _REFRESH.search(_INERT.sub("", response.body.decode(errors="replace")))
+    if not (tag and (found := _SOON_TO.search(html.unescape(tag[0])))):
+        return None
+    with suppress(ValueError, CitebagError):
+        target = join_url(response.url, found[1])
+        return target if lookup_key(target) != lookup_key(response.url) else None
+    return None
 
 
 @dataclass(frozen=True)
@@ -97,6 +120,17 @@ class Retriever:
         try:
             headers = {"Accept": accept} | conditions
             response = await self.http.get(via or url, headers=headers, robots=robots, admit=admit)
+            while target := refresh_target(response):
+                if len(response.redirects) >= self.config.limits.redirects:
+                    cause = f"{lookup_key(url)} redirects more than {self.config.limits.redirects} times"
+                    raise CitebagError("url_not_accessible", cause, "Try another source.")
+                hop = {
+                    "url": lookup_key(response.url),
+                    "status": response.status,
+                    "headers": response.headers,
+                }
+                onward = await self.http.get(target, headers=headers, robots=robots, admit=admit)
+                response = replace(onward, redirects=[*response.redirects, hop, *onward.redirects])
         except CitebagError as error:
             self.trail.details.setdefault("unanswered", []).append({"hops": hops, "error": error.code})
             raise

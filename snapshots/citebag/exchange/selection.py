@@ -19,6 +19,7 @@ class Selection:
     objects: dict[str, int] = field(default_factory=dict)  # the size of each object that is no record
     refs: dict[str, tuple[str, ...]] = field(default_factory=dict)  # by the hash of each readable record
     damaged: dict[str, str] = field(default_factory=dict)  # unreadable records and missing objects, and why
+    mentioned: set[str] = field(default_factory=set)  # the ids that results list without carrying them
     added: list[Record] = field(default_factory=list)  # linked records that only the copy has
 
 
@@ -34,12 +35,14 @@ def select(archive: Archive, session_ids: Iterable[str]) -> Selection:
     while waiting:
         chosen.entries.append(entry := waiting.pop())
         try:
-            chosen.refs[entry.hash] = refs = tuple(archive.read(entry)["refs"])
+            record = archive.read(entry)
         except CitebagError as error:
             if error.code != "damaged":
                 raise
             chosen.damaged[entry.hash] = error.cause
             continue
+        chosen.refs[entry.hash] = refs = tuple(record["refs"])
+        chosen.mentioned.update(record.get("mentions", ()))
         for digest in refs:
             if digest in seen:
                 continue

@@ -27,7 +27,8 @@ class Amender:
         fields = dict(call.fields)
         fields["snapshots"] = [name for name in call["snapshots"] if name not in self.ids]
         texts = {name: self._text(call[name]) for name in ("result", "whole") if name in fields}
-        if not (fields["snapshots"] or any("\n[snippet] " in text for text in texts.values())):
+        hits = (hit for hit in call["details"].get("hits", ()) if hit["url"] and not self._names_gone(hit))
+        if not (fields["snapshots"] or any(hits) or any("\n[snippet] " in text for text in texts.values())):
             return None
         blobs = {name: Blob(text.encode()) for name, text in texts.items()}
         self.blobs += blobs.values()

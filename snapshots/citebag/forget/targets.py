@@ -49,8 +49,31 @@ class Targets:
             wanted = by_date or by_url or not ids.isdisjoint((entry.id, entry.owner, made_by))
             if wanted and self.in_time(note) and entry.kind not in PERMANENT:
                 named.add(entry.id)
+        # A call that looked again at what is forgotten made a copy of it.
+        lookers = {note.entry.id for note in notes if not named.isdisjoint(note.mentions)}
+        snapshots = (note.entry for note in notes if note.entry.kind == "snapshot")
+        named |= {entry.id for entry in snapshots if first_user.get(entry.hash) in lookers}
+        named |= _borrowed_only_by(named, notes)
         # The renderings of one retrieval go together.
         retrievals = {note.renders or note.entry.id for note in notes if note.entry.id in named}
         named |= {note.entry.id for note in notes if (note.renders or note.entry.id) in retrievals}
         staying = (note.entry for note in notes if note.entry.id not in named)
         return named - {entry.owner for entry in staying if entry.kind not in PERMANENT}
+
+
+def _borrowed_only_by(named: set[str], notes: Sequence[Note]) -> set[str]:
+    """What an import brought along for the named records, and no other record needs."""
+    released: set[str] = set()
+    held: set[str] = set()
+    going: set[str] = set()
+    for note in reversed(notes):
+        entry = note.entry
+        if (
+            entry.origin
+            and entry.owner == entry.workspace
+            and entry.hash in released
+            and entry.hash not in held
+        ):
+            going.add(entry.id)
+        (released if entry.id in named or entry.id in going else held).update(note.refs)
+    return going

@@ -32,8 +32,12 @@ class FrozenWeb:
     async def open(self, request: PageRequest, trail: Trail) -> Page:
         key = lookup_key(request.url)
         if not (snapshot := self.renderer.library.meant(self.source.snapshots_of(key), request)):
+            cause = f"the replayed session did not read {one_line(key)}"
+            if unread := self.source.why_unread(key):
+                trail.mentions.add(unread[0])
+                cause += f" (as a hit it was dropped: {one_line(unread[1])})"
             known = {each["final_url"]: each.id for each in self.source.snapshots}
-            raise self._miss(f"the replayed session did not read {one_line(key)}", key, known, "pages", trail)
+            raise self._miss(cause, key, known, "pages", trail)
         if request.admit:
             request.admit(snapshot["final_url"])
         return await self.renderer.viewed(snapshot, request.view, trail)
@@ -42,7 +46,7 @@ class FrozenWeb:
         library, workers = self.renderer.library, self.renderer.workers
         await library.index_ready(workers)
         best = await workers.run(
-            _best_pages, library.archive.folder, library.reach, query.text, self.coverage
+            _best_pages, library.archive.folder, self.source.recorded_reach, query.text, self.coverage
         )
         if not best:
             searches = (call for call in self.source.calls if call["tool"] == "web_search")

@@ -93,9 +93,26 @@ class Source:
         return {*self.sessions, *self.snapshot_ids, *calls}
 
     @cached_property
-    def reach(self) -> Reach:
-        workspaces = dict.fromkeys(entry.workspace for entry in self._entries)
+    def recorded_reach(self) -> Reach:
+        entries = (*self._entries, *filter(None, map(self.archive.entry, self.snapshot_ids)))
+        workspaces = dict.fromkeys(entry.workspace for entry in entries)
         return Reach(tuple(workspaces), {snapshot["text"]: snapshot.id for snapshot in self.snapshots})
+
+    @property
+    def reach(self) -> Reach:
+        """The source's pages, and those that the replay has since fetched live."""
+        recorded = self.recorded_reach
+        own = [entry for session in self._replays for entry in self.archive.entries(session, "snapshot")]
+        texts = {snapshot["text"]: snapshot.id for snapshot in self.archive.undamaged(own)}
+        workspaces = dict.fromkeys((*recorded.workspaces, *(entry.workspace for entry in own)))
+        return Reach(tuple(workspaces), texts | (recorded.texts or {}))
+
+    def why_unread(self, url: str) -> tuple[str, str] | None:
+        """The call in which `url` was a hit that was not read, and the reason."""
+        hits = ((call.id, hit) for call in self.calls for hit in call["details"].get("hits", ()))
+        return next(
+            ((call, hit["dropped"]) for call, hit in hits if hit["url"] == url and hit["dropped"]), None
+        )
 
     def replayed_in(self, session: str) -> None:
         self._replays.add(session)

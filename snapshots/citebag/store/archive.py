@@ -148,6 +148,11 @@ class Archive:
             links = self.links(owner)
         return [Entry(*row) for row in rows], links
 
+    def origin(self, record: Record) -> str | None:
+        """Where a record came from, unless this archive retrieved it itself."""
+        entry = self.entry(record.id)
+        return entry.origin if entry else record.get("origin")
+
     def forgotten_at(self, record_id: str) -> str | None:
         time: str | None = self.database.value("SELECT at FROM forgotten WHERE id = ?", record_id)
         return time
