@@ -68,6 +68,15 @@ class Code(Struct, frozen=True):
     index: str | None = None  # a package index's URL or a folder of wheels; None: as uv and pip are set up
 
 
+class Files(Struct, frozen=True):
+    read: tuple[str, ...] = ()  # host folders that a model may read
+
+    def __post_init__(self) -> None:
+        # A relative one would grant something else in every project.
+        if not all("\0" not in each and Path(os.path.expanduser(each)).is_absolute() for each in self.read):  # noqa: PTH111
+            raise ValueError("read takes absolute paths, or ones that begin with ~")
+
+
 class Limits(Struct, frozen=True):
     body_mb: Positive = 50
     fetch_s: Positive = 30
@@ -81,13 +90,19 @@ class Limits(Struct, frozen=True):
     file_mb: Positive = 1024
     workspace_files: Annotated[int, Meta(ge=1)] = 100_000
 
+    @property
+    def file_bytes(self) -> int:
+        return int(self.file_mb * 2**20)
+
 
 class Config(Struct, frozen=True):
     web: Web = Web()
     search: Search = Search()
     engines: dict[str, Engine] = field(default_factory=dict)
     code: Code = Code()
+    files: Files = Files()
     limits: Limits = Limits()
+    path: str | None = None  # not a key: the file that this was read from, which no grant may expose
 
     @property
     def secrets(self) -> tuple[str, ...]:
@@ -134,7 +149,7 @@ def load(path: Path | None) -> Config:
     try:
         table = tomllib.loads(path.read_text(encoding="utf-8-sig"))
         _refuse_unknown_keys(table, Config, "")
-        config = msgspec.convert(table, Config)
+        config = msgspec.convert(table | {"path": str(path.absolute())}, Config)
         check_engine_names(config)
         return config
     except UnicodeDecodeError:
@@ -154,6 +169,8 @@ def _refuse_unknown_keys(table: object, shape: object, prefix: str) -> None:
         known = dict.fromkeys(table, get_args(shape)[1])
     elif isinstance(shape, type) and issubclass(shape, Struct):
         known = {member.name: member.type for member in msgspec.structs.fields(shape)}
+        if shape is Config:
+            del known["path"]
     else:
         return
     for key, value in table.items():

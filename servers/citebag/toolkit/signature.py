@@ -31,6 +31,7 @@ class Arg:
     minimum: int | None = None
     maximum: int | None = None
     verbatim: bool = False  # code or a file's content, which is recorded as it is, like a page's body
+    json: bool = False  # an object or an array may be sent for its JSON text
 
 
 # The host turns this one into `Context.room`.
@@ -89,6 +90,8 @@ class Parameter:
             if not isinstance(sent, list) or not all(isinstance(item, str) for item in sent):
                 raise ValueError
             return [item.strip() for item in sent if item.strip()]
+        if self.about.json and isinstance(sent, dict | list):
+            sent = json.dumps(sent, ensure_ascii=False, indent=2) + "\n"
         if not isinstance(sent, str | int | float):
             raise ValueError
         text = sent if isinstance(sent, str) else json.dumps(sent)
@@ -135,6 +138,7 @@ class Tool:
     read_only: bool
     open_world: bool
     repeatable: bool = False  # in a replay, the same arguments get the recorded result
+    destructive: bool = False
 
     @property
     def name(self) -> str:
@@ -176,6 +180,6 @@ class Tool:
 
 
 def tool(
-    title: str, *, read_only: bool, open_world: bool, repeatable: bool = False
+    title: str, *, read_only: bool, open_world: bool, repeatable: bool = False, destructive: bool = False
 ) -> Callable[[ToolFunction], Tool]:
-    return lambda function: Tool(function, title, read_only, open_world, repeatable)
+    return lambda function: Tool(function, title, read_only, open_world, repeatable, destructive)

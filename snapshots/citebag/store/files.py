@@ -78,6 +78,9 @@ class Tree:
         where = "tree = ? AND path > ? AND path < ? AND n > ? AND n <= ?"
         return self._select(f"{newest} WHERE {where} GROUP BY path", low, high, after, until)
 
+    def holds(self, n: int) -> bool:
+        return bool(self._run("SELECT 1 FROM files WHERE tree = ? AND n = ?", self.id, n))
+
     @property
     def version(self) -> str | None:
         """The id of the newest version of the whole tree."""

@@ -8,13 +8,13 @@ import os
 import re
 import stat
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from citebag.config import Limits
 from citebag.model.clock import now
-from citebag.model.errors import CitebagError
+from citebag.model.errors import CitebagError, Code
 from citebag.model.records import Json, Record, present, random_id
 from citebag.store.archive import Archive, Place
 from citebag.store.files import FileVersion, Stamp, Tree
@@ -73,10 +73,6 @@ class Workspace:
         self.tree = Tree(archive, home.owner)
         self.folder = Folder(folder_of(archive, home.owner))
 
-    @property
-    def file_limit(self) -> int:
-        return int(self.limits.file_mb * 2**20)
-
     def settle(self) -> None:
         """Bring the folder up to versions that arrived some other way: an import, a copy, a forgetting."""
         with self.archive.database.translating():
@@ -108,13 +104,21 @@ class Workspace:
     def see(self, path: str) -> Seen:
         """The path now, after any change that the user made to it has become a version."""
         while True:
+            self.settle()  # or a version that has just been imported would be waited for in vain
             passed_over: dict[str, str] = {}
             self.take_in([path], self.home.owner, passed_over)
             if passed_over:
-                raise CitebagError("too_large", f"{path} cannot be versioned: {passed_over[path]}")
+                cause = f"{path} in the working folder cannot be versioned: {passed_over[path]}"
+                code: Code = "too_large" if self._is_past_a_limit(path) else "conflict"
+                raise CitebagError(code, cause, "It is left as it is.")
             seen, placed = Seen(path, self.tree.head(path), self.folder.stamp(path)), self.tree.placed(path)
-            if (placed and placed[1] == seen.stamp) or not self._found(seen).is_new:
-                return seen
+            with suppress(FileNotFoundError):
+                if (seen.stamp and placed and placed[1] == seen.stamp) or not self._found(seen).is_new:
+                    return seen
+
+    def _is_past_a_limit(self, path: str) -> bool:
+        size = (self.folder.stamp(path) or (0,))[0]
+        return size > self.limits.file_bytes or self.tree.count >= self.limits.workspace_files
 
     def take_in(self, paths: Iterable[str], owner: str, passed_over: dict[str, str]) -> list[FileVersion]:
         """Make a version of what the folder has at these paths, where that is new."""
@@ -130,6 +134,8 @@ class Workspace:
                             passed_over[path] = f"the workspace has {self.limits.workspace_files:,} files"
                         else:
                             yield self._found(Seen(path, self.tree.head(path), stamp))
+                except FileNotFoundError:
+                    pass  # it has just gone, which the next look finds
                 except UnicodeEncodeError:
                     passed_over[path] = "its name is not UTF-8"
                 except OSError as error:
@@ -146,10 +152,10 @@ class Workspace:
             return Change(seen, None)
         with self.folder.open(seen.path) as file:
             executable = bool(os.fstat(file.fileno()).st_mode & stat.S_IXUSR) and os.name == "posix"
-            return Change(seen, Content.read(file, self.archive.objects, self.file_limit), executable)
+            return Change(seen, Content.read(file, self.archive.objects, self.limits.file_bytes), executable)
 
     def apply(self, owner: str, changes: Iterable[Change]) -> list[FileVersion]:
-        """Write to the tree and the folder, as one version. Raises Outdated."""
+        """Write to the tree and the folder, as one version: all of it, or Outdated is raised."""
         return self._commit(owner, changes, write=True, strict=True)
 
     def _commit(
@@ -159,7 +165,7 @@ class Workspace:
         batch: list[Change] = []
         size = 0
         for change in changes:
-            if len(batch) == _BATCH_FILES or size > _BATCH_BYTES:
+            if not strict and (len(batch) == _BATCH_FILES or size > _BATCH_BYTES):
                 self._commit_batch(owner, batch, made, write=write, strict=strict, last=False)
                 batch, size = [], 0
             batch.append(change)

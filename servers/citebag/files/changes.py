@@ -1,0 +1,155 @@
+"""Writes, moves and deletions, each worked out again if someone got there first. All of it blocks."""
+
+import stat
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+
+from citebag.files.paths import below, check_new_name, invalid, shown
+from citebag.model.errors import CitebagError
+from citebag.model.records import Json
+from citebag.store.files import FileVersion
+from citebag.workspace.content import Content
+from citebag.workspace.tracker import Effects, Tracker
+from citebag.workspace.workspace import Change, Outdated, Seen, Workspace
+
+_FILES_AT_ONCE = 100  # other writers wait for one such step
+
+
+def in_the_way(path: str, what: str) -> CitebagError:
+    return CitebagError(
+        "conflict", f"{shown(path)} {what}", "Choose another path, or move or delete that first."
+    )
+
+
+def is_folder(workspace: Workspace, path: str) -> bool:
+    status = workspace.folder.status(path) if path else None
+    return not path or bool(status and stat.S_ISDIR(status.st_mode))
+
+
+def missing(workspace: Workspace, path: str) -> CitebagError:
+    if workspace.folder.status(path):
+        return invalid(path, "is a link or a special file, which is never opened")
+    if head := workspace.tree.head(path):
+        remedy = f"file_read with a version below {head.version} gives what it held."
+        return CitebagError("not_found", f"{shown(path)} was deleted or moved", remedy)
+    cause = f"citebag's workspace has no {shown(path)}"
+    return CitebagError("not_found", cause, "It is not the project folder; file_read of . lists what it has.")
+
+
+def check_place(workspace: Workspace, path: str) -> None:
+    """Raises unless a file can be put at `path`."""
+    check_new_name(path)
+    if is_folder(workspace, path):
+        raise in_the_way(path, "is a folder")
+    while path := path.rpartition("/")[0]:
+        if status := workspace.folder.status(path):
+            if not stat.S_ISDIR(status.st_mode):
+                raise in_the_way(path, "is a file or a link, not a folder")
+            return
+
+
+def check_room(workspace: Workspace, changes: Sequence[Change]) -> None:
+    added = sum(bool(change.content) - bool(change.seen.file) for change in changes)
+    if added > 0 and workspace.tree.count + added > (limit := workspace.limits.workspace_files):
+        cause = f"a workspace holds at most {limit:,} files"
+        raise CitebagError("too_large", cause, "Delete some, or raise limits.workspace_files.")
+    if any(change.content and change.content.size > workspace.limits.file_bytes for change in changes):
+        cause = f"a file holds at most {workspace.limits.file_bytes:,} bytes"
+        raise CitebagError("too_large", cause, "Raise limits.file_mb.")
+
+
+@dataclass
+class Job:
+    """What one call or command does to a workspace. After a failure, it has what was done before."""
+
+    tracker: Tracker
+    owner: str
+    effects: Effects = field(init=False)
+    replaced: list[FileVersion] = field(default_factory=list)
+
+    def __post_init__(self) -> None:
+        self.workspace.settle()
+        self.effects = Effects(self.workspace.tree.version, self.workspace.tree.version)
+
+    @property
+    def workspace(self) -> Workspace:
+        return self.tracker.workspace
+
+    def apply(self, changes: Sequence[Change]) -> None:
+        """Raises Outdated."""
+        check_room(self.workspace, changes)
+        self.effects.made += self.workspace.apply(self.owner, changes)
+        self.effects.after = self.workspace.tree.version
+        self.replaced += (change.seen.file for change in changes if change.seen.file and change.is_new)
+
+    def persist(self, plan: Callable[[], Sequence[Change]]) -> Sequence[Change]:
+        while True:
+            try:
+                self.apply(changes := plan())
+            except Outdated:
+                continue
+            return changes
+
+    def writing(self, path: str, content: Content, fields: Json, executable: bool | None = None) -> Change:
+        seen = self.workspace.see(path)
+        if not seen.file:
+            check_place(self.workspace, path)
+        kept = bool(seen.file and seen.file.executable)
+        return Change(seen, content, kept if executable is None else executable, fields)
+
+    def write(self, path: str, content: Content, fields: Json) -> FileVersion:
+        (change,) = self.persist(lambda: [self.writing(path, content, fields)])
+        if change.seen.file and not change.is_new:
+            self.effects.read.append(change.seen.file)
+        return (self.effects.made or self.effects.read)[-1]
+
+    def _files_at(self, path: str) -> list[str]:
+        """The file itself, or those in the folder."""
+        if not path:
+            raise invalid(path, "is the whole workspace", "Name a file or a folder in it.")
+        if is_folder(self.workspace, path):
+            self.tracker.refresh()
+            if paths := [each.path for each in self.workspace.tree.heads(path) if each.object]:
+                return paths
+            raise CitebagError("not_found", f"{shown(path)} holds no files", "Only files are kept.")
+        if not self.workspace.see(path).file:
+            raise missing(self.workspace, path)
+        return [path]
+
+    def _each(self, paths: list[str], plan: Callable[[Seen, FileVersion], list[Change]]) -> None:
+        def planning(some: list[str]) -> Callable[[], list[Change]]:
+            return lambda: [
+                change
+                for seen in map(self.workspace.see, some)
+                if seen.file
+                for change in plan(seen, seen.file)
+            ]
+
+        for start in range(0, len(paths), _FILES_AT_ONCE):
+            self.persist(planning(paths[start : start + _FILES_AT_ONCE]))
+        if not self.effects.made:
+            raise missing(self.workspace, paths[0])
+
+    def delete(self, path: str) -> None:
+        self._each(self._files_at(path), lambda seen, _: [Change(seen, None)])
+
+    def move(self, path: str, to: str) -> None:
+        paths = self._files_at(path)
+        if below(to, path):
+            raise invalid(to, f"is inside {shown(path)}", "Move it somewhere else.")
+        if not to or self.workspace.folder.status(to):
+            raise in_the_way(to, "exists, and a move never overwrites")
+
+        def plan(seen: Seen, file: FileVersion) -> list[Change]:
+            assert file.object
+            fields = {"mentions": [file.id], "moved": True}
+            target = to + seen.path[len(path) :]
+            arrival = self.writing(target, Content(file.object, file.size), fields, file.executable)
+            if arrival.seen.file:
+                raise in_the_way(target, "exists, and a move never overwrites")
+            return [arrival, Change(seen, None)]
+
+        try:
+            self._each(paths, plan)
+        finally:
+            self.effects.read += self.replaced

@@ -1,0 +1,104 @@
+"""Granted files as evidence: snapshotted as read, and in a replay taken from the source's snapshots."""
+
+import asyncio
+from pathlib import Path
+
+from citebag.files.grants import Grants, unreadable
+from citebag.files.paths import nfc, shown
+from citebag.model.clock import now
+from citebag.model.errors import CitebagError
+from citebag.model.records import Json, Record, present
+from citebag.replay.frozen import ThenLive
+from citebag.text.formats import OWN_EXTRACTOR
+from citebag.toolkit.context import Context
+from citebag.toolkit.files import Stored, extract
+from citebag.version import __version__
+from citebag.workspace.content import Content
+
+ORIGIN = "a granted folder"
+
+
+def grants_of(context: Context) -> Grants:
+    return Grants(context.config, context.library.archive.folder)
+
+
+def recorded(context: Context) -> dict[str, str]:
+    """In a replay, the granted paths that its source read, in NFC, each with its last snapshot's id."""
+    library = context.library
+    calls = (
+        call for each in (library.frame.sessions if library.frame else ()) for call in library.calls(each)
+    )
+    reads = (read for call in calls for read in call["details"].get("granted", ()))
+    return {
+        nfc(path): read["snapshot"]
+        for read in reads
+        for path in (read["path"], read.get("asked", read["path"]))
+        if library.archive.entry(read["snapshot"])
+    }
+
+
+def leave_replay(context: Context, path: Path) -> None:
+    """Raises unless the host's disk may be read."""
+    if isinstance(context.pages, ThenLive):
+        context.pages.went_live = True
+    elif context.library.frame:
+        cause = f"the session that is being replayed did not read {shown(path)}"
+        raise CitebagError("not_in_archive", cause, "file_read of . lists what there is.")
+
+
+async def snapshot(context: Context, path: Path) -> Record:
+    """A granted file as it is now, or as the replayed session read it; put on the call's record."""
+    if context.library.frame and (known := (await asyncio.to_thread(recorded, context)).get(nfc(str(path)))):
+        record = context.library.archive.record(known)
+    else:
+        leave_replay(context, path)
+        record = await _snapshot_of(context, *await asyncio.to_thread(_read, context, path))
+    # Not among the call's `snapshots`, which are pages that can be searched for and fetched again.
+    context.trail.refs.add(record.hash)
+    asked = present(asked=str(path) != record["path"] and str(path))
+    context.trail.details.setdefault("granted", []).append(
+        {"path": record["path"], "snapshot": record.id} | asked
+    )
+    return record
+
+
+def _read(context: Context, path: Path) -> tuple[Path, Content]:
+    grants, archive = grants_of(context), context.library.archive
+    real, _ = grants.find(path)
+    try:
+        with grants.open(real) as file:
+            content = Content.read(file, archive.objects, context.config.limits.file_bytes)
+    except OSError as error:
+        raise unreadable(path, error) from None
+    if content.blob:
+        context.trail.keep(content.blob)
+    else:
+        with archive.database.transaction():
+            archive.objects.register(content.hash, content.size, None)
+    return real, content
+
+
+async def _snapshot_of(context: Context, real: Path, content: Content) -> Record:
+    made: Json
+    try:
+        found = await extract(context, Stored(content.hash, content.size, real.name))
+        made = {"extractor": found.extractor} | present(
+            cut=len(found.text) < found.size and "text is its start"
+        )
+        text = context.trail.keep(found.text.encode())
+    except CitebagError as error:  # its bytes can still be copied in, and a reader gets the error itself
+        made, text = {"extractor": OWN_EXTRACTOR, "cut": error.cause}, context.trail.keep(b"")
+    url = real.as_uri()
+    fields = {"url": url, "final_url": url, "path": str(real), "title": real.name, "origin": ORIGIN}
+    fields |= {
+        "fetched_at": now(),
+        "body": content.hash,
+        "text": text,
+        "format": "main",
+        "citebag": __version__,
+    }
+    record = Record.new(
+        "snapshot", [content.hash, text], made | fields | {"redirects": [], "status": None, "headers": {}}
+    )
+    context.trail.records.append(record)
+    return record
