@@ -225,3 +225,11 @@ def test_random_damage_gives_a_text_or_a_named_error(body):
         changed[chance.randrange(len(body))] = chance.randrange(256)
         with suppress(CitebagError):
             assert read(bytes(changed)).text.encode()
+
+
+def test_a_large_workbook_is_read_whole():
+    rows = ([f"a|{n}", (n + 0.5, "General"), (45000, "yyyy-mm-dd"), *"abcdefg"] for n in range(15_000))
+    lines = read(files.xlsx(list("ABCDEFGHIJ"), *rows)).text.split("\n")
+    assert lines[2:5] == ["## A", "", "| A | B | C | D | E | F | G | H | I | J |"]
+    assert lines[-1] == "| a\\|14999 | 14999.5 | 2023-03-15 | a | b | c | d | e | f | g |"
+    assert len(lines) == 15_006

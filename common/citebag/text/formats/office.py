@@ -14,6 +14,7 @@ from citebag.text.media import Media
 
 EXTRACTOR = {"name": "firecrawl-anydoc", "version": version("firecrawl-anydoc")}
 MAX_UNPACKED = 200 << 20
+LARGE_SHEETS = 2_000_000  # bytes of XML, which is 60,000 cells or so
 MAX_METADATA = 1 << 20
 METADATA_PART = re.compile(r"docProps/core\.xml|meta\.xml|.*\.opf")
 DUBLIN_CORE = "http://purl.org/dc/elements/1.1/}"
@@ -40,6 +41,13 @@ def convert(body: bytes, media: Media) -> Document:
             return binary.describe(body, media)
         if sum(entry.file_size for entry in archive.infolist()) > MAX_UNPACKED:
             raise _too_large(f"unpacks to more than {MAX_UNPACKED >> 20} MB")
+        sheet_bytes = sum(
+            entry.file_size for entry in archive.infolist() if SHEET_PART.fullmatch(entry.filename)
+        )
+        if sheet_bytes > LARGE_SHEETS:
+            from citebag.text.formats import sheets
+
+            return sheets.convert(body)
     elif "EncryptedPackage".encode("utf-16-le") in body:
         raise encrypted("document")
     try:

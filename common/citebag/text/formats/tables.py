@@ -80,13 +80,13 @@ def _render(utf8: bytes, separator: str, above: int) -> str:
     filled_width = width if width * widths.total() <= 4 * len(utf8) else 0
     rows = _rows(utf8, separator)
     text = bytearray("".join(", ".join(row) + "\n\n" for row in islice(rows, above)).encode())
-    text += _line(next(rows), width) + b"\n" + _line(["---"] * width, width)
+    text += table_line(next(rows), width) + b"\n" + table_line(["---"] * width, width)
     for row in rows:
-        text += b"\n" + _line(row, filled_width)
+        text += b"\n" + table_line(row, filled_width)
     return text.decode()
 
 
-def _line(row: list[str], width: int) -> bytes:
+def table_line(row: list[str], width: int) -> bytes:
     cells = "\0".join(row + [""] * (width - len(row)))  # decoding has left no NUL in the text
     cells = cells.replace("\\|", "\\\\|").replace("|", "\\|").replace("\n", "<br>").replace("\0", " | ")
     return f"| {cells} |".encode()
