@@ -70,6 +70,7 @@ class Code(Struct, frozen=True):
 
 class Files(Struct, frozen=True):
     read: tuple[str, ...] = ()  # host folders that a model may read
+    semantic_model: str = "Xenova/all-MiniLM-L6-v2"  # with the semantic extra; or a folder; empty: none
 
     def __post_init__(self) -> None:
         # A relative one would grant something else in every project.

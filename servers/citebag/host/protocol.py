@@ -9,8 +9,11 @@ from typing import Any
 from mcp import types
 from mcp.server import Server, ServerRequestContext
 
+from citebag.config import Config
+from citebag.host.catalog import description
 from citebag.host.host import Host
 from citebag.host.options import Caller
+from citebag.host.resources import Resources
 from citebag.toolkit.signature import Tool
 from citebag.version import __version__
 
@@ -27,15 +30,15 @@ REPLAYING = (
 _WARM_AFTER_S = 0.02
 
 
-def _describe(tool: Tool) -> types.Tool:
+def _describe(tool: Tool, config: Config) -> types.Tool:
     hints = types.ToolAnnotations(
         title=tool.title,
         read_only_hint=tool.read_only,
-        destructive_hint=False,
+        destructive_hint=tool.destructive,
         open_world_hint=tool.open_world,
     )
     return types.Tool(
-        name=tool.name, description=tool.description, input_schema=tool.schema, annotations=hints
+        name=tool.name, description=description(tool, config), input_schema=tool.schema, annotations=hints
     )
 
 
@@ -65,7 +68,9 @@ def _caller(context: ServerRequestContext[Any]) -> Caller:
 def mcp_server(host: Host) -> Server[Any]:
     async def list_tools(_context: ServerRequestContext[Any], _params: object) -> types.ListToolsResult:
         asyncio.get_running_loop().call_later(_WARM_AFTER_S, host.warm)
-        return types.ListToolsResult(tools=[_describe(tool) for tool in host.tools.values()])
+        return types.ListToolsResult(
+            tools=[_describe(tool, host.options.config) for tool in host.tools.values()]
+        )
 
     async def call_tool(
         context: ServerRequestContext[Any], params: types.CallToolRequestParams
@@ -78,12 +83,32 @@ def mcp_server(host: Host) -> Server[Any]:
             content.append(types.ImageContent(type="image", data=data, mime_type=image.mime))
         return types.CallToolResult(content=content, is_error=result.is_error)
 
+    resources = Resources(host)
+
+    async def list_resources(
+        _context: ServerRequestContext[Any], _params: object
+    ) -> types.ListResourcesResult:
+        return types.ListResourcesResult(resources=await resources.listing())
+
+    async def list_templates(
+        _context: ServerRequestContext[Any], _params: object
+    ) -> types.ListResourceTemplatesResult:
+        return types.ListResourceTemplatesResult(resource_templates=resources.templates())
+
+    async def read_resource(
+        context: ServerRequestContext[Any], params: types.ReadResourceRequestParams
+    ) -> types.ReadResourceResult:
+        return await resources.read(params.uri, _caller(context), context.session.report_progress)
+
     server: Server[Any] = Server(
         "citebag",
         version=__version__,
         instructions=INSTRUCTIONS + (REPLAYING if host.options.replay else ""),
         on_list_tools=list_tools,
         on_call_tool=call_tool,
+        on_list_resources=list_resources if resources.kinds else None,
+        on_list_resource_templates=list_templates if resources.kinds else None,
+        on_read_resource=read_resource if resources.kinds else None,
     )
     server.middleware.clear()  # the SDK's tracing: citebag has no telemetry
     return server

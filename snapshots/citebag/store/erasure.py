@@ -91,8 +91,12 @@ def _clear_index(archive: Archive) -> None:
         search = index.Index(archive.folder)
         try:
             with search.database.transaction():
-                for scope in map(search.scope, search.scope_names()):
-                    if stale := [key for key, label in scope.labels().items() if not archive.entry(label)]:
+                for name in search.scope_names():
+                    scope = search.scope(name)
+                    # Every granted file goes, since its label is no record's id and any may be the one.
+                    stale = [key for key, label in scope.labels().items() if not archive.entry(label)]
+                    # Among files, the terms of earlier versions linger, and an earlier one may be newest now.
+                    if stale or name.startswith(index.FILES):
                         for key in stale:
                             scope.remove(key)
                         scope.compact()

@@ -5,16 +5,22 @@ whole table. A row is a part of a document, since a row for each passage makes a
 """
 
 import json
-from collections.abc import Collection, Iterable, Sequence
-from contextlib import AbstractContextManager
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from contextlib import AbstractContextManager, suppress
 from pathlib import Path
 from typing import NamedTuple
 
 import apsw
 
+from citebag.model.errors import CitebagError
+from citebag.model.records import Blob, zstd
 from citebag.store.database import Database
 
 FILE_NAME = "index.db"
+FILES = "files "  # begins the name of a scope of files
+_VECTOR_ROWS = 500
+# The document with this key, or those below it as a folder. "0" follows "/".
+_BELOW = "(:below = '' OR key = :below OR (key > :below || '/' AND key < :below || '0'))"
 
 
 class Part(NamedTuple):
@@ -31,6 +37,16 @@ class Match(NamedTuple):
     score: float
 
 
+class Vectors(NamedTuple):
+    """Those of one part's passages."""
+
+    key: str
+    label: str
+    start: int
+    end: int
+    data: bytes
+
+
 def _m001_scopes_documents_and_parts(connection: apsw.Connection) -> None:
     connection.execute("""
         CREATE TABLE scopes (id INTEGER PRIMARY KEY, name TEXT NOT NULL UNIQUE, done INTEGER NOT NULL) STRICT;
@@ -45,6 +61,17 @@ def _m001_scopes_documents_and_parts(connection: apsw.Connection) -> None:
     """)
 
 
+def _m002_texts_gaps_and_vectors(connection: apsw.Connection) -> None:
+    connection.execute("""
+        CREATE TABLE texts (
+            document INTEGER PRIMARY KEY, hash TEXT NOT NULL, source TEXT NOT NULL, data BLOB NOT NULL
+        ) STRICT;
+        CREATE TABLE gaps (document INTEGER PRIMARY KEY, reason TEXT NOT NULL) STRICT;
+        CREATE TABLE vectors (part INTEGER NOT NULL, model TEXT NOT NULL, data BLOB NOT NULL) STRICT;
+        CREATE UNIQUE INDEX vectors_by_part ON vectors (part, model);
+    """)
+
+
 def discard(folder: Path) -> None:
     for path in folder.glob(f"{FILE_NAME}*"):
         path.unlink(missing_ok=True)
@@ -52,7 +79,7 @@ def discard(folder: Path) -> None:
 
 class Index:
     def __init__(self, folder: Path) -> None:
-        steps = [_m001_scopes_documents_and_parts]
+        steps = [_m001_scopes_documents_and_parts, _m002_texts_gaps_and_vectors]
         self.database = Database(folder / FILE_NAME, steps, create=True, durable=False)
 
     def scope(self, name: str) -> "Scope":
@@ -72,7 +99,7 @@ class Index:
 
 
 class Scope:
-    """Documents by key. A label is the id of the record that has the document."""
+    """Documents by key. A label is the id of the record that has the document, or else a stamp."""
 
     def __init__(self, database: Database, number: int) -> None:
         self._database = database
@@ -95,8 +122,9 @@ class Scope:
         label: str | None = self._database.value(sql, self._number, key)
         return label
 
-    def labels(self) -> dict[str, str]:
-        return dict(self._database.rows("SELECT key, label FROM documents WHERE scope = ?", self._number))
+    def labels(self, below: str = "") -> dict[str, str]:
+        sql = f"SELECT key, label FROM documents WHERE scope = ? AND {_BELOW}"
+        return dict(self._database.rows(sql, self._number, below))
 
     def relabel(self, key: str, label: str) -> None:
         self._database.rows(
@@ -115,20 +143,83 @@ class Scope:
             )
             value(f"INSERT INTO {self._table} (rowid, terms) VALUES (?, ?)", row, part.terms)
 
+    def _document(self, key: str) -> int | None:
+        sql = "SELECT id FROM documents WHERE scope = ? AND key = ?"
+        document: int | None = self._database.value(sql, self._number, key)
+        return document
+
+    def put_text(self, key: str, digest: str, source: str, packed: bytes) -> None:
+        """Keep a document's text, compressed, with its hash and that of the bytes that it was made from."""
+        values = (self._document(key), digest, source, packed)
+        self._database.rows("INSERT INTO texts VALUES (?, ?, ?, ?)", *values)
+
+    def text(self, key: str, label: str) -> tuple[Blob, str] | None:
+        """The text, and the hash of its source."""
+        sql = "SELECT hash, source, data FROM documents JOIN texts ON document = id"
+        sql += " WHERE scope = ? AND key = ? AND label = ?"
+        for digest, source, packed in self._database.rows(sql, self._number, key, label):
+            with suppress(zstd.ZstdError):
+                if (text := Blob(zstd.decompress(packed))).hash == digest:
+                    return text, source
+            raise CitebagError("damaged", f"{self._database.path} is damaged")
+        return None
+
+    def put_gap(self, key: str, reason: str) -> None:
+        """Note why a document's text is missing."""
+        self._database.rows("INSERT INTO gaps VALUES (?, ?)", self._document(key), reason)
+
+    def gaps(self, below: str) -> dict[str, str]:
+        sql = "SELECT key, reason FROM gaps CROSS JOIN documents ON id = document WHERE scope = ?"
+        return dict(self._database.rows(f"{sql} AND {_BELOW} ORDER BY key", self._number, below))
+
+    def without_vectors(self, model: str, below: str, limit: int) -> list[Match]:
+        rows = self._database.rows(
+            "SELECT key, label, start, end, 0 FROM documents CROSS JOIN parts ON document = documents.id "
+            f"WHERE scope = ? AND {_BELOW} AND end > start "
+            "AND NOT EXISTS (SELECT 1 FROM vectors WHERE part = parts.id AND model = ?) LIMIT ?",
+            *(self._number, below, model, limit),
+        )
+        return [Match(*row) for row in rows]
+
+    def put_vectors(self, model: str, vectors: Vectors) -> None:
+        """Does nothing if the document has changed or gone."""
+        self._database.rows(
+            "INSERT OR IGNORE INTO vectors SELECT parts.id, ?, ? FROM documents "
+            "JOIN parts ON document = documents.id WHERE scope = ? AND key = ? AND label = ? AND start = ?",
+            *(model, vectors.data, self._number, vectors.key, vectors.label, vectors.start),
+        )
+
+    def vectors(self, model: str, below: str) -> Iterator[list[Vectors]]:
+        """In batches, so that neither memory nor a read's hold on the log grows with the scope."""
+        last = 0
+        while rows := self._database.rows(
+            "SELECT vectors.rowid, key, label, start, end, data FROM vectors NOT INDEXED "
+            "CROSS JOIN parts ON parts.id = part CROSS JOIN documents ON documents.id = document "
+            f"WHERE vectors.rowid > ? AND model = ? AND scope = ? AND {_BELOW} ORDER BY 1 LIMIT ?",
+            *(last, model, self._number, below, _VECTOR_ROWS),
+        ):
+            last = rows[-1][0]
+            yield [Vectors(*row[1:]) for row in rows]
+
     def remove(self, key: str) -> None:
         run = self._database.rows
         for (document,) in run(
             "DELETE FROM documents WHERE scope = ? AND key = ? RETURNING id", self._number, key
         ):
+            run("DELETE FROM texts WHERE document = ?", document)
+            run("DELETE FROM gaps WHERE document = ?", document)
             for (row,) in run("DELETE FROM parts WHERE document = ? RETURNING id", document):
                 run(f"DELETE FROM {self._table} WHERE rowid = ?", row)
+                run("DELETE FROM vectors WHERE part = ?", row)
 
     def compact(self) -> None:
         """Drop the terms of removed documents, which `remove` only hides."""
         self._database.rows(f"INSERT INTO {self._table} ({self._table}) VALUES ('optimize')")
 
-    def search(self, terms: Sequence[str], limit: int, keys: Collection[str] | None = None) -> list[Match]:
-        """The parts that best match any of the terms, among the documents with these keys if given."""
+    def search(
+        self, terms: Sequence[str], limit: int, keys: Collection[str] | None = None, below: str = ""
+    ) -> list[Match]:
+        """The parts that best match any of the terms, among the documents with these keys or below a path."""
         if not terms:
             return []
         table, values = self._table, [" OR ".join(f'"{term}"' for term in terms)]
@@ -139,6 +230,12 @@ class Scope:
                 f"WHERE scope = {self._number} AND documents.key = value AND document = documents.id)"
             )
             values.append(json.dumps(list(keys)))
+        elif below:
+            among = (
+                "AND +rowid IN (SELECT parts.id FROM documents CROSS JOIN parts "
+                f"WHERE scope = {self._number} AND {_BELOW} AND document = documents.id)"
+            )
+            values.append(below)
         best = f"SELECT rowid AS part, -bm25({table}) AS score FROM {table} WHERE {table} MATCH ? {among}"
         rows = self._database.rows(
             f"SELECT key, label, start, end, score FROM ({best} ORDER BY score DESC, rowid DESC LIMIT ?) "

@@ -1,0 +1,1 @@
+"""Ranked passages from the workspace and the granted folders."""

@@ -1,0 +1,180 @@
+"""What `file_search` does."""
+
+import asyncio
+from collections.abc import Sequence
+from itertools import islice
+from pathlib import Path
+
+from citebag.files.calls import job_for, resolve
+from citebag.files.changes import Job, counted, is_folder, missing
+from citebag.files.granted import grants_of, snapshot
+from citebag.files.paths import shown
+from citebag.files.search.finding import Found, Hit, find
+from citebag.files.search.keeper import Keeper, finishes
+from citebag.files.search.meaning import Near, nearest
+from citebag.files.search.shelves import UNKNOWN_ID, Shelf, WorkspaceShelf, granted_shelves, version_of
+from citebag.model.errors import CitebagError
+from citebag.model.layout import one_line
+from citebag.model.outcome import Outcome
+from citebag.model.records import Record
+from citebag.text import embedding
+from citebag.toolkit.context import Context
+
+# Together well within the minute after which clients give up.
+INDEX_WAIT_S = 20
+MODEL_WAIT_S = 10
+VECTORS_WAIT_S = 3
+_GAPS_NAMED = 3
+_NOTE_CHARS = 400
+
+
+async def search(context: Context, query: str, written: str | None, most: int) -> Outcome:
+    keeper = context.desk.kept(Keeper, lambda: Keeper(context.workers, context.config.limits))
+    async with job_for(context) as job:
+        shelves = await asyncio.to_thread(_shelves, context, job, written)
+        notes = await _index(context, job, keeper, shelves)
+        near = await _near(context, keeper, shelves, query, notes)
+        room = context.room.after("".join(f"{note}\n" for note in notes) + "\n")
+        changed: set[str] = set()
+        while True:
+            spare = min(_NOTE_CHARS, room.label_chars)
+            found = await context.workers.run(
+                find, shelves, query, most, near, changed, room.after(" " * spare)
+            )
+            quoted = [hit for hit in found.hits if hit.passages and not hit.shelf.tracked]
+            snapshots = {hit.path: await _snapshot(context, keeper, hit) for hit in quoted}
+            if all(snapshots.values()):
+                break
+            changed.update(path for path, record in snapshots.items() if not record)
+        text = _record(context, job, found, {path: each for path, each in snapshots.items() if each})
+        if found.gaps:
+            notes.append(one_line(_gaps(context, job, found), spare - 1))
+        job.effects.after = job.workspace.tree.version
+    text = text or "No file matches. Try other words; file_read of . lists the files."
+    return Outcome("\n\n".join(filter(None, ("\n".join(notes), text))))
+
+
+def _shelves(context: Context, job: Job, written: str | None) -> Sequence[Shelf]:
+    store, workspace = context.library.archive.folder, job.workspace
+    path = resolve(context, job, written) if written else ""
+    if isinstance(path, Path):
+        if context.library.frame:
+            cause = "a replay searches only its own copy of the workspace"
+            raise CitebagError("not_in_archive", cause, "Leave path out.")
+        return granted_shelves(store, grants_of(context), path)
+    if not (is_folder(workspace, path) or workspace.folder.stamp(path)):
+        raise missing(workspace, path)
+    own = WorkspaceShelf(store, workspace.tree.id, path)
+    # Models write "." for everywhere.
+    if path or context.library.frame or not context.config.files.read:
+        return [own]
+    return [own, *granted_shelves(store, grants_of(context), None)]
+
+
+async def _index(context: Context, job: Job, keeper: Keeper, shelves: Sequence[Shelf]) -> list[str]:
+    behind = list(shelves)
+
+    async def catch_up(shelf: Shelf) -> None:
+        if shelf.tracked:
+            await asyncio.to_thread(job.tracker.refresh)
+        await keeper.index(shelf)
+        behind.remove(shelf)
+        if shelf.tracked:
+            keeper.follow(shelf, job.workspace.tree)
+
+    async def work() -> None:
+        await asyncio.gather(*map(catch_up, shelves))
+
+    def left() -> str:
+        counts = [keeper.left.get(shelf) for shelf in behind]
+        files = counted(sum(filter(None, counts)), "file") if all(counts) else "some files"
+        places = ("the workspace" if each.tracked else shown(each.name) for each in behind)
+        return f"{files} in {', '.join(places)}"
+
+    if await finishes(work(), INDEX_WAIT_S, lambda: keeper.report(context.progress, f"To index: {left()}")):
+        return []
+    context.trail.details["unindexed"] = left()
+    return [f"Not yet searched: {one_line(left())}. Indexing goes on; search again soon."]
+
+
+async def _near(
+    context: Context, keeper: Keeper, shelves: Sequence[Shelf], query: str, notes: list[str]
+) -> list[Near]:
+    name = context.config.files.semantic_model
+    if not (name and embedding.installed()):
+        return []
+    about = context.trail.details["semantic"] = {"model": name}
+    # Only a call that starts some work waits for it.
+    try:
+        wait = 0 if keeper.has_asked_for(name) else MODEL_WAIT_S
+        loading = keeper.model(name, download=not context.library.frame)
+        if not await finishes(asyncio.shield(loading), wait, lambda: keeper.report(context.progress, name)):
+            raise CitebagError("timeout", f"{name} is still being downloaded")
+        model = loading.result()
+        about["hash"] = model.hash
+        for shelf in shelves:
+            wait = 0 if keeper.is_embedding(shelf, model) or "partial" in about else VECTORS_WAIT_S
+            if (task := await keeper.embed(shelf, model)) and not await finishes(
+                asyncio.shield(task), wait, lambda: keeper.report(context.progress, "Embedding passages")
+            ):
+                about["partial"] = "some passages have no vectors yet"
+        near = await context.workers.run(nearest, shelves, model, query)
+    except CitebagError as error:
+        about["error"] = error.cause
+        notes.append(f"By words only: {one_line(error.cause)}.")
+        return []
+    if "partial" in about:
+        notes.append("Not yet searched by meaning: some passages, which count by their words alone.")
+    return near
+
+
+async def _snapshot(context: Context, keeper: Keeper, hit: Hit) -> Record | None:
+    """Of the very bytes that were searched; None if the file has changed or gone since."""
+    archive, key = context.library.archive, (hit.path, hit.source)
+    if entry := archive.entry(keeper.snapshots.get(key, "")):
+        context.trail.details.setdefault("granted", []).append(
+            {"path": str(Path(hit.path)), "snapshot": entry.id}
+        )
+        return archive.read(entry)
+    for record in context.trail.records:  # from an earlier try of this call
+        if record.id == keeper.snapshots.get(key):
+            return record
+    try:
+        record = await snapshot(context, Path(hit.path))
+    except CitebagError as error:
+        if error.code == "store_unavailable":
+            raise
+        return None
+    if record["body"] != hit.source:
+        return None
+    keeper.snapshots[key] = record.id
+    return record
+
+
+def _record(context: Context, job: Job, found: Found, snapshots: dict[str, Record]) -> str:
+    """Put what is quoted on the call's record, and give the text with its snapshots' ids."""
+    trail, text = context.trail, f"\n{found.text}"
+    passages = trail.details["passages"] = []
+    for hit in found.hits:
+        if not hit.passages:
+            trail.mentions.update([hit.label] * hit.shelf.tracked)
+            continue
+        if hit.shelf.tracked:
+            subject = {"record": hit.label}
+            job.effects.read.append(version_of(job.workspace.tree, hit.path, hit.label))
+        else:
+            record = snapshots[hit.path]
+            subject = {"snapshot": record.id}
+            trail.refs.add(record.hash)
+            text = text.replace(f"\n{hit.heading}", "\n" + hit.heading.replace(UNKNOWN_ID, record.id, 1), 1)
+        trail.refs.add(trail.keep(hit.unarchived) if hit.unarchived else hit.text)
+        passages += (subject | {"path": hit.path, "text": hit.text} | each for each in hit.passages)
+    passages.sort(key=lambda passage: -passage["score"])
+    return text[1:]
+
+
+def _gaps(context: Context, job: Job, found: Found) -> str:
+    named = dict(islice(found.gaps.items(), _GAPS_NAMED))
+    context.trail.mentions.update(head.id for path in named if (head := job.workspace.tree.head(path)))
+    listed = "; ".join(f"{shown(path)} ({reason})" for path, reason in named.items())
+    return f"The text of {counted(len(found.gaps), 'file')} was not searched: {listed}."
