@@ -1,6 +1,7 @@
 """Hands Matplotlib its ready-made list of fonts, which it accepts only in a folder that it can write to."""
 
-# ruff: noqa: PTH - pathlib would slow every start
+# pathlib would slow every start.
+# ruff: noqa: PTH102, PTH118, PTH123, PTH208
 import os
 
 _made = os.environ["CITEBAG_FONTS"]
