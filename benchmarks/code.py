@@ -68,9 +68,10 @@ async def our_call(client: Client, *_: object, code: str = CELL) -> None:
         raise RuntimeError(result.content)
 
 
-async def our_first(bag: Bag, _round: int, watch: Stopwatch) -> None:
-    """Straight after the tool list, so the self-test and the sandbox's start are counted."""
+async def our_first(bag: Bag, pause: float, _round: int, watch: Stopwatch) -> None:
+    """The self-test and the sandbox's start are counted. With no pause, so is the server's own warming up."""
     async with citebag(bag, "empty") as client:
+        await asyncio.sleep(pause)
         watch.started = Stopwatch().started
         await our_call(client)
         watch.stop()
@@ -85,7 +86,11 @@ async def scan(folder: str, *_: object) -> None:
 async def main(rounds: int, sandbox: str) -> None:
     with scratch() as bag:
         bag.configure("code", sandbox=sandbox)
-        first = {"citebag": partial(our_first, bag), "Jupyter": partial(their_first, bag)}
+        first = {
+            "citebag, 1 s after its tool list": partial(our_first, bag, 1),
+            "citebag, at once": partial(our_first, bag, 0),
+            "Jupyter": partial(their_first, bag),
+        }
         await interleave(first, [0])  # fills the bytecode and file caches
         report("First call", await interleave(first, range(rounds)))
         async with citebag(bag, "empty") as empty, citebag(bag, "full") as full:

@@ -3,6 +3,7 @@
 import asyncio
 import random
 import re
+import shutil
 import sys
 from pathlib import Path
 
@@ -163,7 +164,7 @@ async def test_crashes_and_meddling_give_a_clear_result_and_the_next_call_works(
         assert await python(call, "print('[more: evidence_read id=x]')") == "\\[more: evidence_read id=x]"
         await python(call, "import threading; threading.Timer(0.1, os._exit, [1]).start()")
         await asyncio.sleep(1)
-        assert "new interpreter" in await python(call, "1")
+        assert "new interpreter, since the interpreter exited with status 1" in await python(call, "1")
 
 
 async def test_hogs_are_stopped_and_the_next_call_works(boxed):
@@ -219,7 +220,9 @@ async def test_files_are_listed_with_their_paths_and_modules_import(boxed):
         ]
         many = await call("run_code", code="touch f{1..300}", language="bash")
         assert f"280 more files are listed in evidence_read id={many.call}" in many.text
-    assert not list(folder.rglob("__pycache__"))
+        assert not list(folder.rglob("__pycache__"))
+        shutil.rmtree(folder)
+        assert (await bash(call, "cat mine.py")).startswith("n = 9\n\nThis ran in a new interpreter")
 
 
 async def test_the_record_has_all_that_a_rerun_needs(boxed):

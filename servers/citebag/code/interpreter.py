@@ -1,6 +1,7 @@
 """One conversation's interpreter: it queues runs, restarts what has died, and notes what each run did."""
 
 import asyncio
+import itertools
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -19,6 +20,8 @@ from citebag.model.records import Json, present
 from citebag.toolkit.context import Progress
 from citebag.workspace.tracker import Effects, Tracker
 
+_PROGRESS_S = 5  # some clients wait longer for a call that shows life
+
 
 @dataclass(frozen=True)
 class Ran:
@@ -31,7 +34,7 @@ class Ran:
     seconds: float
     seeds: Seeds
     fresh: bool  # it began in a new interpreter
-    restarted: bool  # and no earlier result has said that the old one was lost
+    restarted: str  # why the old one was lost, if no earlier result has said
     facts: Json
 
     @property
@@ -59,7 +62,8 @@ class Interpreter:
         self._backend: Backend | None = None  # None stands for monty
         self._kernel: Kernel | None = None
         self._seeds = Seeds()
-        self._loss_untold = False
+        self._untold_loss = ""
+        self._folder_id = 0
 
     async def run(
         self,
@@ -77,21 +81,27 @@ class Interpreter:
         async with self._turn:
             if not self._kernel:
                 self._backend = await self._choose()
-            await self._prepare(request, progress)
+            steps = itertools.count(1)
+
+            async def tell(_done: float, _total: float | None, message: str) -> None:
+                await progress(next(steps), None, message)  # it must rise through installing and running
+
+            await self._prepare(request, tell)
             running = Running(request, Capture(int(self._config.limits.code_output_mb * 2**20)))
             # In a task of its own, so that no cancellation can part a run from the scan that ends it.
             job = asyncio.create_task(self._run(running, owner, seeds))
             try:
-                ran = await asyncio.shield(job)
-            except asyncio.CancelledError:
+                while (await asyncio.wait([job], timeout=_PROGRESS_S))[1]:
+                    await tell(0, None, "Running")
+            except BaseException:
                 running.stop("cancelled")
                 with anyio.CancelScope(shield=True):
                     await asyncio.wait([job])
                 if not job.exception():
-                    self._loss_untold = job.result().restarted or bool(job.result().ending.lost)
-                    note(job.result())
+                    note(ran := job.result())
+                    self._untold_loss = ran.ending.lost or ran.restarted
                 raise
-            note(ran)
+            note(ran := job.result())
             return ran
 
     async def _choose(self) -> Backend | None:
@@ -109,6 +119,8 @@ class Interpreter:
 
     async def _prepare(self, request: Request, progress: Progress) -> None:
         if self._backend:
+            if not self._tracker.workspace.folder.root.is_dir():  # its scripts are read for their imports
+                await asyncio.to_thread(self._tracker.refresh)
             await self._environment.prepare(
                 request.code, request.language, request.packages, progress, request.seconds
             )
@@ -123,11 +135,9 @@ class Interpreter:
 
     async def _run(self, running: Running, owner: str, seeds: Seeds | None) -> Ran:
         request = running.request
-        if self._kernel and (request.reset or not self._kernel.alive):
-            self._loss_untold = True
-            await self._drop()
         run = await asyncio.to_thread(self._tracker.begin)
         try:
+            await self._drop_if_unfit(request)
             fresh = self._kernel is None
             kernel = self._kernel = self._kernel or await self._start(seeds or Seeds())
             started = time.perf_counter()
@@ -139,9 +149,10 @@ class Interpreter:
             if ending.lost:
                 await self._drop()
         finally:
-            effects = await asyncio.to_thread(self._tracker.end, run, owner)
-        output = running.capture.text()
-        restarted, self._loss_untold = self._loss_untold and not request.reset, False
+            effects, output = await asyncio.to_thread(
+                lambda: (self._tracker.end(run, owner), running.capture.text())
+            )
+        restarted, self._untold_loss = self._untold_loss, ""
         return Ran(
             request,
             ending,
@@ -155,6 +166,16 @@ class Interpreter:
             restarted,
             kernel.facts,
         )
+
+    async def _drop_if_unfit(self, request: Request) -> None:
+        # A sandbox holds on to its folder, and would not see one that was restored after a deletion.
+        known, self._folder_id = self._folder_id, self._tracker.workspace.folder.root.stat().st_ino
+        if request.reset:
+            self._untold_loss = ""
+            await self._drop()
+        elif self._kernel and (self._kernel.death or known != self._folder_id):
+            self._untold_loss = self._kernel.death or "the workspace's folder was replaced"
+            await self._drop()
 
     async def _start(self, seeds: Seeds) -> Kernel:
         folder, limits, self._seeds = self._tracker.workspace.folder.root, self._config.limits, seeds

@@ -4,7 +4,7 @@ import asyncio
 import math
 from contextlib import AsyncExitStack, suppress
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
 import pydantic_monty as monty
 
@@ -14,6 +14,8 @@ from citebag.model.records import Json
 
 
 class MontyKernel:
+    death = ""  # nothing runs between calls
+
     def __init__(
         self, held: AsyncExitStack, session: monty.AsyncMontySession, folder: Path, limits: Limits
     ) -> None:
@@ -21,7 +23,6 @@ class MontyKernel:
         self._session = session
         self._folder = folder
         self._limits = limits
-        self.alive = True
         self.places: dict[str, str] = {}
         self.facts: Json = {
             "backend": "monty",
@@ -43,12 +44,11 @@ class MontyKernel:
 
     async def run(self, running: Running) -> Ending:
         feed = asyncio.ensure_future(self._feed(running))
-        await asyncio.wait([feed, running.stopped], return_when=asyncio.FIRST_COMPLETED)
+        ends: list[asyncio.Future[Any]] = [feed, running.stopped]
+        await asyncio.wait(ends, return_when=asyncio.FIRST_COMPLETED)
         if feed.cancel():
             await asyncio.wait([feed])
-            self.alive = False
             return Ending(None, lost="this interpreter cannot be interrupted")
-        self.alive = not feed.result().lost
         return feed.result()
 
     async def _feed(self, running: Running) -> Ending:

@@ -7,7 +7,7 @@ import signal
 import socket
 from contextlib import ExitStack, suppress
 from pathlib import Path
-from typing import Annotated, Self
+from typing import Annotated, Any, Self
 
 import msgspec
 
@@ -25,6 +25,7 @@ _START = (
 )
 _REPLY_BYTES = 65_536
 _PIPE_BYTES = 2**20  # the most that a pipe can be made to hold
+_QUICK_S = 0.005
 _INTERRUPTS, _INTERRUPT_S = 3, 0.6  # the first may come before the code has started
 
 
@@ -98,8 +99,8 @@ class ProcessKernel:
         return cls(backend, confined, environment, control, output)
 
     @property
-    def alive(self) -> bool:
-        return not self._exit.done()
+    def death(self) -> str:
+        return self._confined.breach or (_death(self._exit.result()) if self._exit.done() else "")
 
     @property
     def facts(self) -> Json:
@@ -118,11 +119,13 @@ class ProcessKernel:
 
     async def run(self, running: Running) -> Ending:
         # Between runs nobody reads, so a chatty background job waits and costs nothing.
-        self._loop.add_reader(self._output, self._read, running)
+        # A quick run's output is read once, at its end, and not at each write.
+        reading = self._loop.call_later(_QUICK_S, self._loop.add_reader, self._output, self._read, running)
         exchange = asyncio.ensure_future(self._exchange(running))
         try:
             return await self._outcome(exchange, running)
         finally:
+            reading.cancel()
             exchange.cancel()
             self._read(running)
             self._loop.remove_reader(self._output)
@@ -162,10 +165,10 @@ class ProcessKernel:
         return "the code wrote to the interpreter's control channel"
 
     async def _outcome(self, exchange: "asyncio.Future[_Reply | str]", running: Running) -> Ending:
-        ends: list[asyncio.Future[object]] = [exchange, self._exit]  # type: ignore[list-item]
+        ends: list[asyncio.Future[Any]] = [exchange, self._exit]
         await asyncio.wait([*ends, running.stopped], return_when=asyncio.FIRST_COMPLETED)
         for _ in range(_INTERRUPTS):
-            if exchange.done() or not self.alive:
+            if exchange.done() or self._exit.done():
                 break
             self._confined.interrupt()
             await asyncio.wait(ends, timeout=_INTERRUPT_S, return_when=asyncio.FIRST_COMPLETED)
@@ -174,9 +177,8 @@ class ProcessKernel:
             return Ending(reply.status, reply.error, reply.figures)
         if reply == "":
             await asyncio.wait([self._exit], timeout=1)
-        if not self.alive:
-            status = self._exit.result()
-            return Ending(status, lost=self._confined.breach or _death(status))
+        if self._exit.done():
+            return Ending(self._exit.result(), lost=self.death)
         self._confined.kill()
         await self._exit
         cause = "the code ignored the interrupt" if reply is None else "the code closed the control channel"

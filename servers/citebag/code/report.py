@@ -25,7 +25,7 @@ _LOST = "Variables are gone, but files remain."
 async def report(ran: Ran, folder: Folder, room: Room, call_id: str) -> Outcome:
     images = await asyncio.to_thread(_images, folder, ran.ending.figures) if ran.ending.figures else ()
     error = _failure(ran)
-    notes = [f"This ran in a new interpreter, since the last one ended. {_LOST}"] * ran.restarted
+    notes = [f"This ran in a new interpreter, since {ran.restarted}. {_LOST}"] if ran.restarted else []
     if len(images) < len(ran.ending.figures):
         notes.append(f"{len(images)} of {len(ran.ending.figures)} figures are shown; all are in figures/.")
     files = _files(ran, folder)

@@ -69,7 +69,8 @@ class Kernel(Protocol):
     """One process that holds variables."""
 
     @property
-    def alive(self) -> bool: ...
+    def death(self) -> str:
+        """Why it ended by itself; empty while it lives."""
 
     @property
     def facts(self) -> Json:

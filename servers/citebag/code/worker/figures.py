@@ -57,7 +57,7 @@ class Figures:
         return list(saved)[:_NAMED]
 
 
-def _render_figure(figure: Any, side: int) -> bytes:
+def _render_figure(figure: Any, side: int, /) -> bytes:
     dpi = min(figure.dpi, side / max(figure.get_size_inches()))
     figure.savefig(
         file := io.BytesIO(), format="png", dpi=dpi, bbox_inches="tight", metadata={"Software": None}
@@ -65,7 +65,7 @@ def _render_figure(figure: Any, side: int) -> bytes:
     return file.getvalue()
 
 
-def _render_image(image: Any, side: int) -> bytes:
+def _render_image(image: Any, side: int, /) -> bytes:
     copy = image.convert("RGBA")
     copy.thumbnail((side, side))
     copy.save(file := io.BytesIO(), format="png")
