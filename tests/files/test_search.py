@@ -49,7 +49,7 @@ async def test_passages_have_the_version_page_and_offsets_that_file_read_takes(b
             read = await call(
                 "file_read", path=passage["path"], offset=passage["start"], max_chars=size + 900
             )
-            assert f"]\n{read.body[:size]}" in found.text or f"\n\n{read.body[:size]}" in found.text
+            assert read.body[:size] in found.text
         assert len(record["details"]["workspace"]["read"]) == 3
         assert names(await call("file_search", query="heron", path="docs")) == ["docs/birds.pdf"]
         assert names(await call("file_search", query="heron", path="long.txt")) == ["long.txt"]

@@ -155,4 +155,7 @@ def _scan(query: str, name: str, text: str, parts: set[range], ranks: dict[int, 
         for start, rank in ranks.items():
             if span.start <= start < span.end:
                 tally.times.update({-1 - tier: 1 for tier in _TIERS if rank < tier})
-    return scanned
+    # The ranker shows a text's opening even if it does not match, which in a file is seldom of use.
+    first = next((place for place, tally in enumerate(tallies) if tally.times), 0)
+    first -= bool(first and spans[first - 1].heading == spans[first].heading)
+    return scanned._replace(spans=spans[first:], tallies=tallies[first:], links=scanned.links[first:])
