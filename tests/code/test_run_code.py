@@ -225,6 +225,16 @@ async def test_files_are_listed_with_their_paths_and_modules_import(boxed):
         assert (await bash(call, "cat mine.py")).startswith("n = 9\n\nThis ran in a new interpreter")
 
 
+async def test_ordinary_file_work_passes_and_a_huge_file_is_refused(boxed):
+    boxed.configure("limits", file_mb=1)
+    async with boxed.serve("code") as call:
+        await bash(call, "mkdir a b; echo 1 > a/x; timeout 0.1 sleep 3; ln -s /usr/share shared")
+        listed = await python(call, "import os, shutil; shutil.copy('a/x', 'a/y'); os.rename('a/y', 'b/y')")
+        assert re.fullmatch(r"new: .*/b/y \(2 bytes\)", listed)
+        sparse = await call("run_code", code="open('huge', 'w').truncate(10**12)")
+        assert sparse.code == "code_failed" and "too large" in sparse.text
+
+
 async def test_the_record_has_all_that_a_rerun_needs(boxed):
     code = "import os, random; print(os.getcwd(), random.random(), os.environ['PYTHONHASHSEED'], object())"
     async with boxed.serve("code") as call:

@@ -3,6 +3,7 @@
 import base64
 import os
 import re
+import sys
 from pathlib import Path
 
 import platformdirs
@@ -19,7 +20,9 @@ plt.figure(figsize=(60, 4)); plt.plot([2, 1]);
 """
 
 
-async def test_figures_frames_and_seeds(bag):
+@pytest.mark.parametrize("sandbox", ["bubblewrap", "landlock"] if sys.platform == "linux" else ["auto"])
+async def test_figures_frames_and_seeds(bag, sandbox):
+    bag.configure("code", sandbox=sandbox)
     # The user's own cache and index settings, so that the packages are downloaded once at most.
     settings = re.compile(r"PIP_|UV_|SSL_|.*_proxy$", re.IGNORECASE)
     bag.env |= {name: value for name, value in os.environ.items() if settings.match(name)}
