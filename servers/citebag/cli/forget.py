@@ -6,10 +6,12 @@ from collections import Counter
 import click
 
 from citebag.cli.common import DATE, find_session, load_config, open_archive, say, size_text, workspace_option
+from citebag.cli.files import open_tracker
+from citebag.files.paths import locate, real_path
 from citebag.forget.plan import Plan, finish, plan
 from citebag.forget.plan import forget as carry_out
 from citebag.forget.survey import Survey
-from citebag.forget.targets import PERMANENT, Targets
+from citebag.forget.targets import PERMANENT, Targets, records_of_file
 from citebag.model.errors import CitebagError
 from citebag.store import erasure
 from citebag.store.archive import Archive
@@ -30,6 +32,7 @@ _TRANSCRIPTS = {
 @click.argument("names", nargs=-1, metavar="[ID]...")
 @click.option("--url", "urls", multiple=True, help="Everything retrieved from this URL.")
 @click.option("--host", "hosts", multiple=True, help="Everything from this host and those under it.")
+@click.option("--file", "files", multiple=True, metavar="PATH", help="Every version of this file or folder.")
 @click.option("--before", type=DATE, help="Only what is older than this date.")
 @click.option("--since", type=DATE, help="Only what is from this date on.")
 @workspace_option
@@ -38,28 +41,30 @@ def forget(
     names: tuple[str, ...],
     urls: tuple[str, ...],
     hosts: tuple[str, ...],
+    files: tuple[str, ...],
     before: str | None,
     since: str | None,
     workspace: str | None,
     yes: bool,
 ) -> None:
-    """Erase a session, call, snapshot, URL, host or span of time, with every copy of its text.
+    """Erase a session, call, snapshot, URL, host, file or span of time, with every copy of its text.
 
-    It shows what will go and asks first. URLs, hosts and dates apply to every workspace.
+    It shows what will go and asks first. URLs, hosts and dates apply to every workspace, and files to one.
 
     \b
     citebag forget latest
     citebag forget --host intranet.example.org --yes
     """
     archive = open_archive()
-    if not (names or urls or hosts or before or since or erasure.is_unfinished(archive)):
-        raise click.UsageError("Name what to forget: an id, --url, --host, --before or --since.")
-    if workspace and (urls or hosts or not names):
-        raise click.UsageError("--workspace only says where to look for a session's name.")
+    if not (names or urls or hosts or files or before or since or erasure.is_unfinished(archive)):
+        raise click.UsageError("Name what to forget: an id, --url, --host, --file, --before or --since.")
+    if workspace and (urls or hosts or not (names or files)):
+        raise click.UsageError("--workspace only says where to look for a session's name or a file.")
     for host in hosts:
         if not canonical_host(host):
             raise CitebagError("invalid_input", f"{host} is not a host name", "Give one like example.org.")
     ids = tuple(_id_of(archive, name, workspace) for name in names)
+    ids += _ids_of_files(archive, files, workspace) if files else ()
     survey, targets = Survey(archive), Targets(ids, tuple(map(normalize, urls)), hosts, since, before)
     preview = plan(survey, targets)
     if preview.erased or preview.amended:
@@ -89,6 +94,20 @@ def _id_of(archive: Archive, name: str, workspace: str | None) -> str:
         if erasure.is_unfinished(archive):  # the name went with the run that was cut short
             return name
         raise
+
+
+def _ids_of_files(archive: Archive, files: tuple[str, ...], name: str | None) -> tuple[str, ...]:
+    # This takes in the user's latest edits too, which would otherwise stay in the working folder.
+    workspace = open_tracker(archive, load_config(), name).workspace
+    ids: set[str] = set()
+    for file in files:
+        path = locate(workspace, file)
+        spellings = {path} if isinstance(path, str) else {str(path), str(real_path(path))}
+        ids.update(*(records_of_file(archive, workspace.home.workspace, each) for each in spellings))
+    if not ids and not erasure.is_unfinished(archive):
+        cause = f"the workspace has never had {' or '.join(files)}"
+        raise CitebagError("not_found", cause, "`citebag files history` lists what it has had.")
+    return tuple(ids) or ("",)  # with no id at all, a date would name everything
 
 
 def _say_preview(archive: Archive, preview: Plan) -> None:

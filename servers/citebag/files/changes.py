@@ -15,6 +15,10 @@ from citebag.workspace.workspace import Change, Outdated, Seen, Workspace
 _FILES_AT_ONCE = 100  # other writers wait for one such step
 
 
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'s' * (number != 1)}"
+
+
 def in_the_way(path: str, what: str) -> CitebagError:
     return CitebagError(
         "conflict", f"{shown(path)} {what}", "Choose another path, or move or delete that first."
@@ -30,10 +34,30 @@ def missing(workspace: Workspace, path: str) -> CitebagError:
     if workspace.folder.status(path):
         return invalid(path, "is a link or a special file, which is never opened")
     if head := workspace.tree.head(path):
-        remedy = f"file_read with a version below {head.version} gives what it held."
+        remedy = f"Ask for a version below {head.version} to get what it held."
         return CitebagError("not_found", f"{shown(path)} was deleted or moved", remedy)
     cause = f"citebag's workspace has no {shown(path)}"
-    return CitebagError("not_found", cause, "It is not the project folder; file_read of . lists what it has.")
+    return CitebagError("not_found", cause, "It is not the project folder; list . to see what it has.")
+
+
+def version_of(workspace: Workspace, path: str, number: int | None) -> tuple[FileVersion, FileVersion] | None:
+    """The wanted version and the newest; None for a folder, even one whose files are all deleted."""
+    head = workspace.see(path).head if path else None
+    if head and number:
+        history = workspace.tree.history(path)
+        if wanted := [each for each in history if each.version == number]:
+            if not wanted[-1].object:
+                cause = f"version {number} of {shown(path)} is its deletion"
+                raise CitebagError("not_found", cause, "Ask for an earlier version.")
+            return wanted[-1], head
+        numbers = ", ".join(str(each.version) for each in history[-20:])
+        cause = f"{shown(path)} has no version {number}"
+        raise CitebagError("not_found", cause, f"Its latest versions are {numbers}.")
+    if head and head.object:
+        return head, head
+    if is_folder(workspace, path) or (not head and workspace.tree.heads(path)):
+        return None
+    raise missing(workspace, path)
 
 
 def check_place(workspace: Workspace, path: str) -> None:

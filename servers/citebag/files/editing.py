@@ -18,7 +18,7 @@ _QUOTED_CHARS = 2_000
 
 class Edited(NamedTuple):
     data: bytes
-    count: int
+    places: int
     lines: str  # where the matches began
 
 
@@ -82,7 +82,8 @@ class _Lines:
         same = _shared(old, new)
         after = _shared(old[same:][::-1], new[same:][::-1])
         first, *others = new[same : len(new) - after].split("\n")
-        parts, done, feed, last_feed = [], 0, -1, self.plain.rfind("\n")
+        parts: list[str] = []
+        done, feed, last_feed = 0, -1, self.plain.rfind("\n")
         for start in starts:
             end = start + len(old) - after
             if feed < end:

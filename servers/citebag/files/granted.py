@@ -79,15 +79,15 @@ def _read(context: Context, path: Path) -> tuple[Path, Content]:
 
 
 async def _snapshot_of(context: Context, real: Path, content: Content) -> Record:
-    made: Json
-    try:
-        found = await extract(context, Stored(content.hash, content.size, real.name))
-        made = {"extractor": found.extractor} | present(
-            cut=len(found.text) < found.size and "text is its start"
-        )
-        text = context.trail.keep(found.text.encode())
-    except CitebagError as error:  # its bytes can still be copied in, and a reader gets the error itself
-        made, text = {"extractor": OWN_EXTRACTOR, "cut": error.cause}, context.trail.keep(b"")
+    made: Json = {"extractor": OWN_EXTRACTOR, "cut": "the text of a large file is made when it is read"}
+    words = ""
+    if content.blob:
+        try:
+            found = await extract(context, Stored(content.hash, content.size, real.name))
+            made, words = {"extractor": found.extractor}, found.text
+        except CitebagError as error:  # its bytes can still be copied in, and a reader gets the error itself
+            made["cut"] = error.cause
+    text = context.trail.keep(words.encode())
     url = real.as_uri()
     fields = {"url": url, "final_url": url, "path": str(real), "title": real.name, "origin": ORIGIN}
     fields |= {

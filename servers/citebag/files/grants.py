@@ -21,9 +21,9 @@ class Grants:
         # /proc has the server's environment, and so its keys.
         private = [store, *store.glob("*.db*"), default_store(), default_config(), Path("/proc")]
         self._private: set[tuple[int, int]] = set()  # by inode, which no other spelling or link changes
-        for path in (*private, *filter(None, [config.path])):
+        for path in (*private, *([Path(config.path)] if config.path else [])):
             with suppress(OSError):
-                self._private.add(_identity(Path(path).stat()))
+                self._private.add(_identity(path.stat()))
 
     def find(self, path: Path) -> Entry:
         """The real path of a granted file or folder. It tells nothing of what is not granted."""

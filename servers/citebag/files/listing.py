@@ -4,6 +4,7 @@ import stat
 from collections import defaultdict
 from pathlib import Path
 
+from citebag.files.changes import counted
 from citebag.files.granted import grants_of, leave_replay, recorded
 from citebag.files.paths import nfc, shown
 from citebag.store.files import FileVersion
@@ -11,10 +12,6 @@ from citebag.toolkit.context import Context
 from citebag.workspace.tracker import Tracker
 
 _FLAT_FILES = 150  # with more, each inner folder gets one line
-
-
-def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'s' * (number != 1)}"
 
 
 def workspace_listing(context: Context, tracker: Tracker, folder: str) -> list[str]:
@@ -25,7 +22,8 @@ def workspace_listing(context: Context, tracker: Tracker, folder: str) -> list[s
     for head in heads:
         end = head.path.find("/", skip) + 1 if len(heads) > _FLAT_FILES else 0
         groups[head.path[: end or None]].append(head)
-    lines, gone = [], []
+    lines: list[str] = []
+    gone: list[str] = []
     for name, members in sorted(groups.items()):
         files = [each for each in members if each.object]
         size = counted(sum(each.size for each in files), "byte")

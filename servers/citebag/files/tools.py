@@ -2,6 +2,7 @@
 
 from typing import Annotated
 
+from citebag.files.search.tool import file_search
 from citebag.model.outcome import Outcome
 from citebag.toolkit.context import Context
 from citebag.toolkit.signature import Arg, MaxChars, Offset, PageChoice, tool
@@ -67,4 +68,4 @@ async def file_delete(context: Context, path: FilePath) -> Outcome:
     return await writing.delete(context, path)
 
 
-TOOLS = (file_read, file_write, file_edit, file_move, file_delete)
+TOOLS = (file_read, file_write, file_edit, file_move, file_delete, file_search)

@@ -8,9 +8,8 @@ from pathlib import Path
 
 from citebag.files import editing
 from citebag.files.calls import job_for, resolve, resolve_to_change
-from citebag.files.changes import Job, is_folder, missing
+from citebag.files.changes import Job, counted, is_folder, missing
 from citebag.files.granted import snapshot
-from citebag.files.listing import counted
 from citebag.files.paths import invalid, shown
 from citebag.model.errors import CitebagError
 from citebag.model.layout import escape, one_line
@@ -81,7 +80,8 @@ async def _source(context: Context, job: Job, kind: str, value: str) -> Record:
 
 def _content_of(context: Context, source: Record) -> Content:
     digest, size, _ = stored(context, source)
-    return Content(digest, size, next((blob for blob in context.trail.blobs if blob.hash == digest), None))
+    blob = next((blob for blob in context.trail.blobs if blob.hash == digest), None)
+    return Content(digest, size, blob, fresh=not blob and source in context.trail.records)
 
 
 def _existing(job: Job, path: str) -> tuple[Seen, FileVersion]:
@@ -116,7 +116,7 @@ async def edit(context: Context, written: str, old: str, new: str, everywhere: b
             return _told(
                 job, file, "unchanged: new is the same as old, but for any line ends, which are kept"
             )
-        return _told(job, job.effects.made[0], f"replaced {counted(done.count, 'place')}, at {done.lines}")
+        return _told(job, job.effects.made[0], f"replaced {counted(done.places, 'place')}, at {done.lines}")
 
 
 def _save(job: Job, seen: Seen, file: FileVersion, data: bytes) -> None:

@@ -63,6 +63,11 @@ class Tree:
     def history(self, path: str) -> list[FileVersion]:
         return self._select("SELECT * FROM files WHERE tree = ? AND path = ? ORDER BY n", path)
 
+    def versions(self, path: str) -> list[FileVersion]:
+        """Of the file, and of all that was ever below it, oldest first."""
+        paths = [path, *(each.path for each in self.heads(path))]
+        return sorted((each for one in paths for each in self.history(one)), key=lambda each: each.n)
+
     def head(self, path: str, until: int = _END) -> FileVersion | None:
         """The newest version, which may be a deletion."""
         newest = "SELECT * FROM files WHERE tree = ? AND path = ? AND n <= ? ORDER BY n DESC LIMIT 1"

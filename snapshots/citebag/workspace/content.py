@@ -4,7 +4,8 @@ import os
 import shutil
 import tempfile
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from itertools import chain
 from pathlib import Path
@@ -12,7 +13,7 @@ from typing import BinaryIO, Self
 
 from citebag.model.errors import CitebagError
 from citebag.model.records import LOOSE_BYTES, Blob
-from citebag.store.objects import CHUNK_BYTES, Objects
+from citebag.store.objects import CHUNK_BYTES, Objects, counted
 from citebag.workspace.folder import SETTLED_NS
 
 
@@ -53,17 +54,22 @@ class Content:
                 return cls(*objects.write_loose(chain(head, pieces)), fresh=True)
         return cls.of(b"".join(head))
 
-    def stage(self, objects: Objects, folder: Path, *, executable: bool) -> Path:
+    def stage(
+        self,
+        objects: Objects,
+        folder: Path,
+        *,
+        executable: bool,
+        advance: Callable[[int], None] = lambda _: None,
+    ) -> Path:
         """A copy in `folder`, to be renamed into place. Never a link, which would expose the archive."""
         descriptor, name = tempfile.mkstemp(prefix=f"partial-{os.getpid()}-", dir=folder)
         path = Path(name)
         try:
             with os.fdopen(descriptor, "wb") as file:
                 if not self.fresh:
-                    file.writelines([self.blob.data] if self.blob else objects.unchecked_until_end(self.hash))
-                    file.flush()
-                    if self.size <= LOOSE_BYTES:  # a large one is not worth a second sync: the archive has it
-                        os.fsync(descriptor)
+                    chunks = [self.blob.data] if self.blob else objects.unchecked_until_end(self.hash)
+                    file.writelines(counted(chunks, advance))
             if self.fresh:
                 shutil.copyfile(objects.path(self.hash), path)
             path.chmod(0o700 if executable else 0o600)
@@ -73,3 +79,15 @@ class Content:
             path.unlink()
             raise
         return path
+
+
+def sync_copies(paths: Sequence[Path]) -> None:
+    """So that a power cut leaves no empty file, which would read as the user's edit."""
+
+    def sync(path: Path) -> None:
+        if path.stat().st_size <= LOOSE_BYTES:  # a large one is not worth a second sync: the archive has it
+            with path.open("r+b") as file:
+                os.fsync(file.fileno())
+
+    with ThreadPoolExecutor(16) as pool:  # syncs that overlap share one flush of the disk
+        list((pool.map if len(paths) > 1 else map)(sync, paths))

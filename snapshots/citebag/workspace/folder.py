@@ -29,6 +29,10 @@ def stamp_of(status: os.stat_result) -> Stamp:
     return status.st_size, status.st_mtime_ns, status.st_ctime_ns, status.st_ino * _BY_DESCRIPTOR
 
 
+def is_executable(file: BinaryIO) -> bool:
+    return bool(os.fstat(file.fileno()).st_mode & stat.S_IXUSR) and os.name == "posix"
+
+
 def trusted(stamp: Stamp | None) -> Stamp | None:
     """The stamp, unless the file is so new that another write could leave it the same."""
     if stamp is None:

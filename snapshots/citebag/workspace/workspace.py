@@ -4,9 +4,7 @@ The archive's write lock is the only lock between processes. A change is worked 
 under it only if the file and its newest version are still as they were seen.
 """
 
-import os
 import re
-import stat
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack, suppress
 from dataclasses import dataclass, field
@@ -19,8 +17,8 @@ from citebag.model.records import Json, Record, present, random_id
 from citebag.store.archive import Archive, Place
 from citebag.store.files import FileVersion, Stamp, Tree
 from citebag.store.workspaces import workspace_names
-from citebag.workspace.content import Content
-from citebag.workspace.folder import Folder, trusted
+from citebag.workspace.content import Content, sync_copies
+from citebag.workspace.folder import Folder, is_executable, trusted
 
 FOLDERS = "workspaces"
 _BATCH_FILES = 200  # the write lock is held for one batch at a time
@@ -151,7 +149,7 @@ class Workspace:
         if not seen.stamp:
             return Change(seen, None)
         with self.folder.open(seen.path) as file:
-            executable = bool(os.fstat(file.fileno()).st_mode & stat.S_IXUSR) and os.name == "posix"
+            executable = is_executable(file)
             return Change(seen, Content.read(file, self.archive.objects, self.limits.file_bytes), executable)
 
     def apply(self, owner: str, changes: Iterable[Change]) -> list[FileVersion]:
@@ -197,6 +195,8 @@ class Workspace:
                         )
                     clean_up.callback(copy.unlink, missing_ok=True)
                     staged[change.seen.path] = copy
+            with self.archive.database.translating():
+                sync_copies(list(staged.values()))
             with self.archive.database.transaction():
                 current = [change for change in batch if self._is_current(change.seen)]
                 if strict and len(current) < len(batch):
