@@ -103,7 +103,7 @@ class _Launch(Launch):
             words += [*(["--size", str(size)] if backend.recent else []), "--tmpfs", folder]
         words += ["--remount-ro", "/dev"]
         bound = list(map(Path, LINUX_SYSTEM))
-        for path in sorted({form for path in spec.readable for form in (path, path.resolve(strict=True))}):
+        for path in sorted({form for each in spec.readable for form in (each, each.resolve(strict=True))}):
             if not any(map(path.is_relative_to, bound)):
                 bound.append(path)
                 words += ["--ro-bind", str(path), str(path)]

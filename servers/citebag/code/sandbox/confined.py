@@ -11,7 +11,7 @@ from concurrent.futures import Future
 from pathlib import Path
 
 from citebag.code.sandbox.spec import Spec
-from citebag.code.sandbox.tree import signal_groups
+from citebag.code.sandbox.tree import signal_groups, tree_of
 from citebag.code.sandbox.watch import Disk, Watch
 from citebag.model.errors import CitebagError
 
@@ -71,12 +71,14 @@ class Confined:
         self._lock = threading.Lock()
         self._launch: Launch | None = None
         self._killed = False
-        self._interrupted = False
         threading.Thread(target=self._live, args=(backend, spec), name="sandbox", daemon=True).start()
 
     def interrupt(self) -> None:
-        """SIGINT goes to each of the code's process groups, at the watch's next look."""
-        self._interrupted = True
+        """SIGINT goes to each of the code's process groups, now: a late one could hit the next run."""
+        with self._lock:
+            if launch := self._launch:
+                root = launch.process.pid
+                signal_groups(tree_of(root, str(launch.scratch)), signal.SIGINT, spared=root)
 
     def kill(self) -> None:
         with self._lock:
@@ -118,9 +120,6 @@ class Confined:
         with selectors.DefaultSelector() as selector:
             selector.register(launch.ended, selectors.EVENT_READ)
             while not (self._killed or selector.select(watch.pause_s) or launch.process.poll() is not None):
-                if self._interrupted:
-                    self._interrupted = False
-                    signal_groups(watch.tree, signal.SIGINT, spared=launch.process.pid)
                 if breach := watch.look():
                     self.breach = breach
                     return

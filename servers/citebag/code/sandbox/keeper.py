@@ -66,9 +66,9 @@ def _supervise(child: int, scratch: str) -> int:
     import signal
     import time
 
-    from .tree import LinuxTree, MacTree, signal_groups
+    from .tree import signal_groups, tree_of
 
-    tree = LinuxTree(os.getpid()) if _LINUX else MacTree(os.getpid(), scratch)
+    tree = tree_of(os.getpid(), scratch)
     woken, wake = os.pipe()
     os.set_blocking(wake, False)
     signal.set_wakeup_fd(wake, warn_on_full_buffer=False)

@@ -47,7 +47,7 @@ class Spec:
     def rlimits(self, tasks: int) -> dict[int, tuple[int, int]]:
         """Per-process limits, given how many tasks the machine has now.
 
-        Those on memory and processes lie above what the watch allows, and only bound a burst between two looks.
+        Those on memory and processes lie above what the watch allows, and bound a burst between looks.
         """
         import resource
 

@@ -1,7 +1,8 @@
 """Finds a sandbox's processes. The keeper uses this too, so on Linux it needs only the standard library."""
 
 import os
-from collections.abc import Iterator
+import sys
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 
 
@@ -23,7 +24,7 @@ def machine_tasks() -> int:
     return int(read("/proc/loadavg").split()[3].partition(b"/")[2])
 
 
-class LinuxTree:
+class _LinuxTree:
     """The descendants of a process that adopts its orphans. Each process on the machine is examined once."""
 
     def __init__(self, root: int) -> None:
@@ -45,7 +46,7 @@ class LinuxTree:
                     yield pid
 
 
-class MacTree:
+class _MacTree:
     """macOS gives orphans to launchd, so they are also known by their session or their scratch folder."""
 
     def __init__(self, root: int, scratch: str) -> None:
@@ -57,7 +58,10 @@ class MacTree:
         import psutil
 
         # A psutil process is equal only to one with the same number and start time.
-        present = list(psutil.process_iter())
+        present = []
+        for pid in psutil.pids():
+            with suppress(psutil.Error):
+                present.append(psutil.Process(pid))
         self._known = {process: self._known[process] for process in present if process in self._known}
         members = {process.pid for process in present if self._known.get(process)}
         for process in present:
@@ -74,7 +78,12 @@ class MacTree:
         return iter(members)
 
 
-def signal_groups(pids: "LinuxTree | MacTree", number: int, spared: int) -> None:
+def tree_of(root: int, scratch: str) -> Iterable[int]:
+    """The live processes below `root`, afresh on each pass."""
+    return _LinuxTree(root) if sys.platform == "linux" else _MacTree(root, scratch)
+
+
+def signal_groups(pids: Iterable[int], number: int, spared: int) -> None:
     """A signal to a group also reaches the children that its members are forking at that moment."""
     done = {spared}
     for pid in pids:

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from typing import NamedTuple
 
-from citebag.code.sandbox.tree import LinuxTree, MacTree, read, status
+from citebag.code.sandbox.tree import read, status
 
 _PRIVATE = re.compile(rb"^(?:Pss_Anon|SwapPss): +(\d+)", re.MULTILINE)
 _SHARED = re.compile(rb" (?:/dev/zero \(deleted\)|\[anon_shmem:.*)\n(?:.*\n){1,8}?Pss: +(\d+)")
@@ -21,8 +21,7 @@ class Sample(NamedTuple):
 
 
 class LinuxUsage:
-    def __init__(self, root: int) -> None:
-        self.tree = LinuxTree(root)
+    def __init__(self) -> None:
         self._newest = b""
 
     def may_have_forked(self) -> bool:
@@ -58,9 +57,6 @@ class LinuxUsage:
 
 
 class MacUsage:
-    def __init__(self, root: int, scratch: str) -> None:
-        self.tree = MacTree(root, scratch)
-
     def may_have_forked(self) -> bool:
         return False  # a fork shows as work, which makes the watch look
 

@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from citebag.code.sandbox.spec import MB
+from citebag.code.sandbox.tree import tree_of
 from citebag.code.sandbox.usage import LinuxUsage, MacUsage
 from citebag.config import Limits
 
@@ -26,9 +27,8 @@ class Watch:
         self._launch = launch
         self._limits = limits
         self._disk = disk
-        root = launch.process.pid
-        self._usage = LinuxUsage(root) if sys.platform == "linux" else MacUsage(root, str(launch.scratch))
-        self.tree = self._usage.tree
+        self._usage = LinuxUsage() if sys.platform == "linux" else MacUsage()
+        self._tree = tree_of(launch.process.pid, str(launch.scratch))
         self.pause_s = _BUSY_S
         self._pids: list[int] = []
         self._activity: object = None
@@ -41,11 +41,12 @@ class Watch:
         limits, usage, own = self._limits, self._usage, self._launch.own_processes
         if usage.may_have_forked() or self.pause_s == _BUSY_S:
             # Cut short, since a fork bomb leaves little time for counting.
-            self._pids = list(islice(self.tree, limits.code_processes + own + 1))
+            self._pids = list(islice(self._tree, limits.code_processes + own + 1))
         crowded = len(self._pids) - own > limits.code_processes
         samples = [] if crowded else [sample for pid in self._pids if (sample := usage.sample(pid))]
         if crowded or sum(sample.threads for sample in samples) - own > limits.code_processes:
-            return f"the code ran more than {limits.code_processes} processes and threads (limits.code_processes)"
+            count = limits.code_processes
+            return f"the code ran more than {count} processes and threads (limits.code_processes)"
 
         if samples != self._activity:
             self._activity, self._busy_until = samples, time.monotonic() + 1
@@ -74,7 +75,7 @@ def _stored(folder: str | Path) -> int:
 
 
 class Disk:
-    """Growth of some folders. They are walked only when their file systems have grown enough, and now and then."""
+    """Growth of some folders. A walk is made when their file systems have grown enough, and now and then."""
 
     def __init__(self, workspace: Path) -> None:
         self._folders: list[Path] = []
