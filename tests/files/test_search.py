@@ -1,8 +1,14 @@
+import asyncio
 import base64
 import re
 
 import pytest
 
+from citebag.config import load
+from citebag.files.search import searching
+from citebag.host.host import Host
+from citebag.host.options import Caller, Options
+from citebag.store.workspaces import WorkspaceChoice
 from tests.support.files import pdf
 
 pytestmark = pytest.mark.anyio
@@ -85,6 +91,10 @@ async def test_the_search_follows_every_kind_of_change_and_survives_bad_files(ba
         assert names(found) == ["mine.txt"]
         assert re.search(r"text of 2 files was not searched: broken.pdf \(.*huge.log \(", found.text)
         assert await holding("weasel") == ["weasel.bin"]
+    bag.configure("limits", body_mb=1)
+    async with bag.serve("files") as call:
+        assert sorted(names(await call("file_search", query="stoat"))) == ["huge.log", "mine.txt"]
+    (folder / "huge.log").unlink()
     (bag.store / "index.db").write_bytes(b"damaged" * 1000)
     async with bag.serve("files", "--budget", "600") as call:
         found = await call("file_search", query="stoat")
@@ -137,3 +147,15 @@ async def test_forgetting_leaves_no_trace_in_the_index(bag, papers):
         everything = bag.everything()
         assert [marker for marker in markers if marker in everything] == []
         assert names(await call("file_search", query="marker")) == ["edited.txt"]
+
+
+async def test_a_search_that_cannot_wait_says_what_is_missing_and_indexing_goes_on(bag, papers, monkeypatch):
+    (papers / "a.txt").write_text("The otter sleeps.")
+    monkeypatch.setattr(searching, "INDEX_WAIT_S", 0)
+    options = Options(bag.store, load(bag.config), WorkspaceChoice("test"), ("files",))
+    async with Host(options) as host:
+        first = await host.call("file_search", {"query": "otter"}, Caller())
+        assert re.search(f"Not yet searched: .* in the workspace, {re.escape(str(papers))}", first.text)
+        async with asyncio.timeout(30):
+            while "otter sleeps" not in (await host.call("file_search", {"query": "otter"}, Caller())).text:
+                await asyncio.sleep(0.1)

@@ -66,6 +66,8 @@ def _m002_texts_gaps_and_vectors(connection: apsw.Connection) -> None:
         CREATE TABLE texts (
             document INTEGER PRIMARY KEY, hash TEXT NOT NULL, source TEXT NOT NULL, data BLOB NOT NULL
         ) STRICT;
+        ALTER TABLE scopes ADD COLUMN version TEXT;
+        ALTER TABLE scopes ADD COLUMN limits TEXT;
         CREATE TABLE gaps (document INTEGER PRIMARY KEY, reason TEXT NOT NULL) STRICT;
         CREATE TABLE vectors (part INTEGER NOT NULL, model TEXT NOT NULL, data BLOB NOT NULL) STRICT;
         CREATE UNIQUE INDEX vectors_by_part ON vectors (part, model);
@@ -86,7 +88,7 @@ class Index:
         find = "SELECT id FROM scopes WHERE name = ?"
         if (number := self.database.value(find, name)) is None:
             with self.database.transaction():
-                self.database.rows("INSERT OR IGNORE INTO scopes VALUES (NULL, ?, 0)", name)
+                self.database.rows("INSERT OR IGNORE INTO scopes (name, done) VALUES (?, 0)", name)
                 number = self.database.value(find, name)
                 self.database.rows(
                     f"CREATE VIRTUAL TABLE IF NOT EXISTS terms_{number} USING fts5"
@@ -171,6 +173,21 @@ class Scope:
     def gaps(self, below: str) -> dict[str, str]:
         sql = "SELECT key, reason FROM gaps CROSS JOIN documents ON id = document WHERE scope = ?"
         return dict(self._database.rows(f"{sql} AND {_BELOW} ORDER BY key", self._number, below))
+
+    def adopt(self, version: str, limits: str) -> None:
+        """Drop all texts that another version made, and the gaps that other limits left."""
+        run = self._database.rows
+        ((was, had),) = run("SELECT version, limits FROM scopes WHERE id = ?", self._number)
+        if (was, had) != (version, limits):
+            with self.transaction():
+                for key in self.gaps("") if was == version else self.labels():
+                    self.remove(key)
+                run(
+                    "UPDATE scopes SET version = ?, limits = ?, done = 0 WHERE id = ?",
+                    version,
+                    limits,
+                    self._number,
+                )
 
     def without_vectors(self, model: str, below: str, limit: int) -> list[Match]:
         rows = self._database.rows(

@@ -1,5 +1,6 @@
 """Finds the best parts in the index, and lays out their best passages. `find` runs in a worker."""
 
+import sys
 from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
@@ -17,6 +18,7 @@ from citebag.text.ranking import Scan, Tally, rank_scans, scan
 from citebag.text.terms import query_terms
 
 _MATCHES = 100  # parts that the index offers
+_HELD_BYTES = 60_000_000  # of texts in memory
 _EXTRA_PARTS = 3  # that are ranked beside the best one of each file
 _NEAR_PARTS = 6  # the passages nearest in meaning, whose parts are ranked too
 # Being among the nearest 1, 3, 6 and 12 passages in meaning each counts as a term of the query.
@@ -48,6 +50,7 @@ def find(
     gaps = {path: reason for shelf in shelves for path, reason in _gaps(shelf).items()}
     hits, sources = list[Hit](), list[Source]()
     named: list[Hit] = []
+    held = 0
     for (shelf, path, label), parts in _candidates(shelves, query, most, near).items():
         if path in changed or not shelf.is_current(path, label):
             gaps = {path: "it has just changed"} | gaps
@@ -56,6 +59,10 @@ def find(
         if kept := _text(shelf, path, label):
             blob, hit.source = kept
             hit.text, text = blob.hash, blob.data.decode()
+            if sources and held + sys.getsizeof(text) > _HELD_BYTES:
+                gaps = {path: "too many large files match; name it in path"} | gaps
+                continue
+            held += sys.getsizeof(text)
             hit.heading = shelf.heading(path, label, room, f"best passages of {len(text)} characters")
             ranks = {
                 each.start: rank

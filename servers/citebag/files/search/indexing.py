@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from citebag.capture.indexing import parts_of
+from citebag.config import Limits
 from citebag.files.search.shelves import Item, Shelf
 from citebag.model.errors import CitebagError
 from citebag.model.records import Blob, hash_of, zstd
@@ -11,6 +12,7 @@ from citebag.store.index import Part, Scope
 from citebag.text.media import identify
 from citebag.text.terms import terms
 from citebag.toolkit.file_text import encoding_of, file_document
+from citebag.version import __version__
 
 MAX_CHARS = 12_000_000  # a search holds the texts of several files in one worker
 NAME_WEIGHT = 2
@@ -22,6 +24,10 @@ class _Prepared:
     parts: list[Part] = field(default_factory=list)
     text: tuple[str, str, bytes] | None = None  # as `Scope.put_text` takes it
     gap: str | None = None
+
+
+def adopt(shelf: Shelf, limits: Limits) -> None:
+    shelf.within(lambda scope: scope.adopt(__version__, f"{limits.body_mb} {limits.fetch_s}"))
 
 
 def backlog(shelf: Shelf) -> list[Item]:

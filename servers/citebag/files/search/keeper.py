@@ -8,7 +8,7 @@ from itertools import count
 from typing import Any, TypeVar
 
 from citebag.config import Limits
-from citebag.files.search.indexing import backlog, give_up, take_in
+from citebag.files.search.indexing import adopt, backlog, give_up, take_in
 from citebag.files.search.meaning import embed_batch, is_embedded
 from citebag.files.search.shelves import Item, Shelf
 from citebag.model.errors import CitebagError
@@ -22,6 +22,7 @@ T = TypeVar("T")
 _BATCH_FILES = 200
 _BATCH_BYTES = 1_000_000
 _REPORT_EVERY_S = 0.5
+_GLANCE_S = 0.001  # lets the work begin, even if there is no time to wait
 _FOLLOW_EVERY_S = 2
 
 
@@ -32,6 +33,7 @@ class Keeper:
         self._tasks: dict[object, asyncio.Task[Any]] = {}
         self._models: dict[str, asyncio.Task[Model]] = {}
         self._embedding = asyncio.Lock()
+        self._adopted: set[str] = set()
         self._reports = count(1)
         self.snapshots: dict[tuple[str, str], str] = {}  # ids, by a granted file's path and its bytes' hash
         self.left: dict[Shelf, int] = {}  # files that have yet to be indexed
@@ -53,6 +55,9 @@ class Keeper:
         await asyncio.shield(self._joined(shelf, lambda: self._index(shelf)))
 
     async def _index(self, shelf: Shelf) -> None:
+        if shelf.name not in self._adopted:
+            await self._workers.run(adopt, shelf, self._limits)
+            self._adopted.add(shelf.name)
         while items := await self._workers.run(backlog, shelf):
             self.left[shelf] = len(items)
             for batch in _batches(items):
@@ -61,7 +66,7 @@ class Keeper:
             if not shelf.tracked:  # a log that keeps growing would never let this end
                 break
 
-    async def _take_in(self, shelf: Shelf, batch: Sequence[Item]) -> None:
+    async def _take_in(self, shelf: Shelf, batch: Sequence[Item], *, again: bool = False) -> None:
         """A file that stops its worker is found by halving, and costs the others nothing."""
         try:
             async with asyncio.timeout(self._limits.fetch_s):
@@ -71,6 +76,8 @@ class Keeper:
         except CitebagError as error:
             if error.code not in ("too_large", "internal"):
                 raise
+            if len(batch) == 1 and not again:  # that worker may have been full of other things
+                return await self._take_in(shelf, batch, again=True)
             reason = error.cause
         if len(batch) == 1:
             return await self._workers.run(give_up, shelf, batch[0], reason)
@@ -141,6 +148,7 @@ async def finishes(work: Awaitable[object], seconds: float, report: Callable[[],
     """Wait this long at most, reporting meanwhile."""
     task = asyncio.ensure_future(work)
     try:
+        await asyncio.wait([task], timeout=_GLANCE_S)
         for _ in range(round(seconds / _REPORT_EVERY_S)):
             if (await asyncio.wait([task], timeout=_REPORT_EVERY_S))[0]:
                 break
