@@ -1,10 +1,11 @@
 import json
 
-from hypothesis import given
+import rfc8785
+from hypothesis import example, given
 from hypothesis import strategies as st
 
 from citebag.model.layout import Room, escape
-from citebag.model.records import Record
+from citebag.model.records import Record, canonical, representable
 
 ANY_TEXT = st.text(st.characters(exclude_categories=()))
 ANY_JSON = st.recursive(
@@ -20,6 +21,12 @@ PIECES = st.lists(
 def test_any_argument_can_be_recorded(value):
     record = Record.new("call", (), {"arguments": {"value": value}})
     assert "value" in json.loads(record.data.decode(), parse_constant=int)["arguments"]
+
+
+@given(ANY_JSON)
+@example({"\U0001f600": 1e21, "\uffff": [1e-7, -0.0, 100.0], "a": "".join(map(chr, range(256))) + "\u2028"})
+def test_the_quick_way_writes_rfc_8785(value):
+    assert canonical({"value": representable(value)}) == rfc8785.dumps({"value": representable(value)})
 
 
 def test_what_canonical_json_cannot_hold_becomes_a_string():

@@ -57,9 +57,21 @@ def representable(value: object, depth: int = 0) -> Any:
 
 def canonical(value: Json) -> bytes:
     try:
-        return rfc8785.dumps(value)
+        return msgspec.json.encode(_settled(value), order="sorted")
     except ValueError:
         return rfc8785.dumps(representable(value))
+
+
+def _settled(value: Any) -> Any:
+    """msgspec writes RFC 8785 much faster than rfc8785, but for floats and the order of rare keys."""
+    kind = type(value)
+    if kind is str or kind is bool or value is None or (kind is int and -(2**53) < value < 2**53):
+        return value
+    if kind is list:
+        return [_settled(item) for item in value]
+    if kind is dict and all(type(key) is str and key.isascii() for key in value):
+        return {key: _settled(item) for key, item in value.items()}
+    return msgspec.Raw(rfc8785.dumps(value))
 
 
 @dataclass(frozen=True)

@@ -141,6 +141,8 @@ class Redactor:
         """`text` without the configured keys and the credentials of any URL in it."""
         if self._pattern:
             text = re.sub(self._pattern, MASK, text)
+        if "@" not in text and "=" not in text:  # as in most fields of a record
+            return text
         return URL_IN_TEXT.sub(_mask_in_text, USERINFO_WITHOUT_SCHEME.sub(f"{MASK}@", text))
 
     def data(self, data: bytes) -> bytes:

@@ -1,5 +1,8 @@
 """What tools work with: the parse workers and the web, live or frozen."""
 
+import asyncio
+from collections.abc import Callable
+from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING
 
@@ -11,7 +14,8 @@ from citebag.host.options import Options
 from citebag.host.recorder import Call
 from citebag.host.sessions import Seat
 from citebag.model.layout import Room
-from citebag.model.sources import Finder, Pages
+from citebag.model.outcome import Trail
+from citebag.model.sources import Finder, Hits, Page, PageRequest, Pages, Query
 from citebag.replay.frozen import COVERAGE_BEFORE_LIVE, FrozenWeb, ThenLive
 from citebag.replay.source import Source
 from citebag.store.archive import Archive, Place
@@ -23,6 +27,23 @@ if TYPE_CHECKING:
     from citebag.web.browser import Browser
     from citebag.web.http import Http
     from citebag.workspace.tracker import Tracker
+
+
+_IMPORTS_AFTER_S = 0.4
+
+
+@dataclass(frozen=True)
+class _LiveWeb:
+    """Made only if a call uses it."""
+
+    pages: Callable[[], Pages]
+    finder: Callable[[], Finder]
+
+    async def open(self, request: PageRequest, trail: Trail) -> Page:
+        return await self.pages().open(request, trail)
+
+    async def find(self, query: Query, trail: Trail) -> Hits:
+        return await self.finder().find(query, trail)
 
 
 class Services:
@@ -54,8 +75,12 @@ class Services:
 
     def warm(self) -> None:
         self._workers.warm()
-        if self._options.then_live or not self._options.replay:
-            _ = self._browser, self._live_finder  # their imports take a tenth of a second
+        options = self._options
+        if {"search", "fetch"}.intersection(options.groups) and (options.then_live or not options.replay):
+            # Their imports take a tenth of a second, which a call that needs neither should not wait for.
+            asyncio.get_running_loop().call_later(
+                _IMPORTS_AFTER_S, lambda: (self._browser, self._live_finder)
+            )
 
     def context(
         self,
@@ -74,7 +99,9 @@ class Services:
         if source and not self._options.then_live:
             pages = finder = FrozenWeb(source, renderer)
         else:
-            pages, finder = LivePages(config, self._http, self._browser, renderer), self._live_finder
+            pages = finder = _LiveWeb(
+                lambda: LivePages(config, self._http, self._browser, renderer), lambda: self._live_finder
+            )
             if source:
                 pages = finder = ThenLive(FrozenWeb(source, renderer, COVERAGE_BEFORE_LIVE), pages, finder)
         return Context(
