@@ -159,3 +159,10 @@ async def test_a_search_that_cannot_wait_says_what_is_missing_and_indexing_goes_
         async with asyncio.timeout(30):
             while "otter sleeps" not in (await host.call("file_search", {"query": "otter"}, Caller())).text:
                 await asyncio.sleep(0.1)
+
+
+async def test_a_long_file_does_not_hide_the_others(bag):
+    async with bag.serve("files") as call:
+        await put(call, "long.log", b"A walrus, a walrus.\n\n" * 50_000)
+        await put(call, "note.txt", b"This note names a walrus once.")
+        assert "names a walrus once" in (await call("file_search", query="walrus")).text

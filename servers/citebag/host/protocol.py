@@ -3,7 +3,7 @@
 import asyncio
 import base64
 import os
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any
 
 from mcp import types
@@ -13,6 +13,7 @@ from citebag.config import Config
 from citebag.host.catalog import description
 from citebag.host.host import Host
 from citebag.host.options import Caller
+from citebag.host.prompts import CONTINUE, get_prompt
 from citebag.host.resources import Resources
 from citebag.toolkit.signature import Tool
 from citebag.version import __version__
@@ -47,13 +48,13 @@ def _word(meta: object, key: str) -> str | None:
     return value[:200] if isinstance(value, str) and value else None
 
 
-def _caller(context: ServerRequestContext[Any]) -> Caller:
+def caller_of(context: ServerRequestContext[Any], variables: Mapping[str, str] = os.environ) -> Caller:
     meta: Mapping[str, Any] = context.meta or {}
     client = params.client_info if (params := context.session.client_params) else None
     name = client.name[:200] if client else None
     conversation = _word(meta, "sessionId") or _word(meta, "threadId") or _word(meta, "ai.opencode/sessionID")
     if name == "claude-code":  # other clients that it starts inherit the variable
-        conversation = conversation or _word(os.environ, "CLAUDE_CODE_SESSION_ID")
+        conversation = conversation or _word(variables, "CLAUDE_CODE_SESSION_ID")
     return Caller(
         client=name,
         client_version=client.version[:200] if client else None,
@@ -65,7 +66,9 @@ def _caller(context: ServerRequestContext[Any]) -> Caller:
     )
 
 
-def mcp_server(host: Host) -> Server[Any]:
+def mcp_server(
+    host: Host, identify: Callable[[ServerRequestContext[Any]], Caller] = caller_of
+) -> Server[Any]:
     async def list_tools(_context: ServerRequestContext[Any], _params: object) -> types.ListToolsResult:
         asyncio.get_running_loop().call_later(_WARM_AFTER_S, host.warm)
         return types.ListToolsResult(
@@ -76,7 +79,7 @@ def mcp_server(host: Host) -> Server[Any]:
         context: ServerRequestContext[Any], params: types.CallToolRequestParams
     ) -> types.CallToolResult:
         progress = context.session.report_progress
-        result = await host.call(params.name, params.arguments or {}, _caller(context), progress)
+        result = await host.call(params.name, params.arguments or {}, identify(context), progress)
         content: list[types.ContentBlock] = [types.TextContent(type="text", text=result.text)]
         for image in result.images:
             data = base64.b64encode(image.data).decode()
@@ -98,7 +101,16 @@ def mcp_server(host: Host) -> Server[Any]:
     async def read_resource(
         context: ServerRequestContext[Any], params: types.ReadResourceRequestParams
     ) -> types.ReadResourceResult:
-        return await resources.read(params.uri, _caller(context), context.session.report_progress)
+        return await resources.read(params.uri, identify(context), context.session.report_progress)
+
+    async def list_prompts(_context: ServerRequestContext[Any], _params: object) -> types.ListPromptsResult:
+        return types.ListPromptsResult(prompts=[CONTINUE])
+
+    async def prompt(
+        context: ServerRequestContext[Any], params: types.GetPromptRequestParams
+    ) -> types.GetPromptResult:
+        progress = context.session.report_progress
+        return await get_prompt(host, params.name, params.arguments or {}, identify(context), progress)
 
     server: Server[Any] = Server(
         "citebag",
@@ -106,6 +118,10 @@ def mcp_server(host: Host) -> Server[Any]:
         instructions=INSTRUCTIONS + (REPLAYING if host.options.replay else ""),
         on_list_tools=list_tools,
         on_call_tool=call_tool,
+        # No argument travels in a header. Without this, each call over HTTP would list the tools to find out.
+        get_tool_input_schema=lambda _name: None,
+        on_list_prompts=list_prompts,
+        on_get_prompt=prompt,
         on_list_resources=list_resources if resources.kinds else None,
         on_list_resource_templates=list_templates if resources.kinds else None,
         on_read_resource=read_resource if resources.kinds else None,

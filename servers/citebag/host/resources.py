@@ -7,7 +7,6 @@ import re
 from collections.abc import Iterator
 from contextlib import suppress
 from contextvars import ContextVar
-from copy import copy
 from functools import cached_property
 from itertools import islice
 from typing import Annotated, NamedTuple
@@ -67,10 +66,7 @@ class Resources:
 
     @cached_property
     def _reader(self) -> Host:
-        """The same recorder and services, with a tool that models are not offered."""
-        reader = copy(self._host)
-        reader.tools = {"resource_read": Tool(self.resource_read, "Read a resource", True, False)}
-        return reader
+        return self._host.with_only(Tool(self.resource_read, "Read a resource", True, False))
 
     def templates(self) -> list[types.ResourceTemplate]:
         return [

@@ -254,10 +254,19 @@ class Scope:
             )
             values.append(below)
         best = f"SELECT rowid AS part, -bm25({table}) AS score FROM {table} WHERE {table} MATCH ? {among}"
+        joined = "CROSS JOIN parts ON parts.id = part CROSS JOIN documents ON documents.id = document"
         rows = self._database.rows(
             f"SELECT key, label, start, end, score FROM ({best} ORDER BY score DESC, rowid DESC LIMIT ?) "
-            "JOIN parts ON parts.id = part JOIN documents ON documents.id = document "
-            "ORDER BY score DESC, part DESC",
+            f"{joined} ORDER BY score DESC, part DESC",
             *(*values, limit),
         )
+        if len(rows) == limit and len({row[0] for row in rows}) < limit / 2:
+            # A few long documents have taken every place, so the best part of each other one follows.
+            others = self._database.rows(
+                f"WITH best AS MATERIALIZED ({best}) SELECT key, label, start, end, max(score) FROM best "
+                f"{joined} GROUP BY document ORDER BY 5 DESC, document DESC LIMIT ?",
+                *(*values, limit),
+            )
+            seen = {row[0] for row in rows}
+            rows += (row for row in others if row[0] not in seen)
         return [Match(*row) for row in rows]
