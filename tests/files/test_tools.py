@@ -122,6 +122,7 @@ async def test_documents_are_converted_and_text_comes_as_written(bag):
         assert (
             await call("file_edit", path="a.pdf", old="First", new="x")
         ).code == "unsupported_content_type"
+        assert (await read("padded.csv", b"name\0,age\n")).body == "name\0,age\n"
         assert (await read("empty", b"")).body == ""
 
 

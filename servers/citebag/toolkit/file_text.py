@@ -38,6 +38,7 @@ _CODECS = {
     "iso-8859-8-i": "iso-8859-8",
 }
 _META = re.compile(rb"""<meta[^<>]{0,100}charset=["']?([\w-]{1,40})""", re.IGNORECASE)
+_TEXT_NAMES = (".txt", ".log", ".md", ".csv", ".tsv", ".json")
 _NOT_TEXT = ("pdf", "office", "image", "binary")
 
 
@@ -62,7 +63,8 @@ def encoding_of(body: bytes, name: str, *, whole: bool = True) -> Encoding | Non
     for mark, codec in _MARKS.items():
         if body.startswith(mark) and not body.startswith(b"%PDF-", len(mark)):
             return Encoding(codec, mark)
-    media = identify(body, None, name)
+    # Under a text's name, a stray control character does not make it binary.
+    media = identify(body, "text/plain" if name.lower().endswith(_TEXT_NAMES) else None, name)
     return None if media.kind in _NOT_TEXT else Encoding(_codec(body, media, whole))
 
 

@@ -71,12 +71,13 @@ class Content:
                     chunks = [self.blob.data] if self.blob else objects.unchecked_until_end(self.hash)
                     file.writelines(counted(chunks, advance))
             if self.fresh:
+                path.unlink()  # closing a file that was truncated makes ext4 write it out at once
                 shutil.copyfile(objects.path(self.hash), path)
             path.chmod(0o700 if executable else 0o600)
             # Dated back, so that any later write changes its stamp.
             os.utime(path, ns=(time.time_ns() - 2 * SETTLED_NS,) * 2)
         except BaseException:
-            path.unlink()
+            path.unlink(missing_ok=True)
             raise
         return path
 
