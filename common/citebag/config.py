@@ -15,6 +15,7 @@ from citebag.model.errors import CitebagError
 
 Positive = Annotated[float, Meta(gt=0, le=1e9)]
 HOST_NAME = re.compile(r"[^\s:/*@.][^\s:/*@]*")
+TOKEN_VARIABLE = "CITEBAG_TOKEN"  # of `serve --http`
 
 # Each engine, with the variable that may hold its key. Named here so that start-up need not load any.
 ENGINE_KEY_VARIABLES = {
@@ -90,6 +91,9 @@ class Limits(Struct, frozen=True):
     code_disk_mb: Positive = 4096
     file_mb: Positive = 1024
     workspace_files: Annotated[int, Meta(ge=1)] = 100_000
+    http_request_mb: Positive = 8
+    http_idle_s: Positive = 1800
+    http_interpreters: Annotated[int, Meta(ge=1)] = 64
 
     @property
     def file_bytes(self) -> int:
@@ -110,6 +114,7 @@ class Config(Struct, frozen=True):
         """The values that must reach no result, log or record."""
         keys = [engine.key or "" for engine in self.engines.values()]
         keys += map(_key_in_environment, ENGINE_KEY_VARIABLES)
+        keys.append(os.environ.get(TOKEN_VARIABLE, "").strip())
         # A shorter one is a placeholder, and in every text.
         return tuple(key for key in keys if len(key) >= 6)
 

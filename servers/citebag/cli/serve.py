@@ -2,10 +2,12 @@
 
 import asyncio
 import gc
+import re
 from collections.abc import Sequence
 from pathlib import Path
 
 import click
+from msgspec.structs import replace
 
 from citebag.cli.common import (
     choose_workspace,
@@ -21,6 +23,15 @@ from citebag.host.catalog import GROUPS
 from citebag.host.options import Options
 
 
+def _address(_context: click.Context, _option: click.Parameter, value: str | None) -> tuple[str, int] | None:
+    if value is None:
+        return None
+    found = re.fullmatch(r"(?:(?:\[([^\]]+)\]|([^:/\s]*)):)?([0-9]{1,5})", value.strip())
+    if not found or int(found[3]) > 65_535:
+        raise click.BadParameter(f"{value} is not like 8765, localhost:8765, 0.0.0.0:8765 or [::1]:8765.")
+    return found[1] or found[2] or "127.0.0.1", int(found[3])
+
+
 @click.command()
 @click.argument("words", nargs=-1, metavar=f"[{'] ['.join(GROUPS)}]")
 @workspace_option
@@ -29,6 +40,20 @@ from citebag.host.options import Options
 @click.option("--replay", multiple=True, metavar="SESSION|BUNDLE", help="Freeze the web at these sessions.")
 @since_option
 @click.option("--then-live", is_flag=True, help="In a replay, use the live web for what was not recorded.")
+@click.option(
+    "--read",
+    multiple=True,
+    type=click.Path(path_type=Path, readable=False),
+    metavar="FOLDER",
+    help="Let models read this folder too.",
+)
+@click.option(
+    "--http",
+    callback=_address,
+    metavar="[HOST:]PORT",
+    help="Serve HTTP at /mcp, on loopback by default. The bearer token is CITEBAG_TOKEN, or is made up.",
+)
+@click.option("--allow-host", multiple=True, metavar="NAME", help="Another name that HTTP clients may use.")
 def serve(
     words: tuple[str, ...],
     workspace: str | None,
@@ -37,13 +62,17 @@ def serve(
     replay: tuple[str, ...],
     since: str | None,
     then_live: bool,
+    read: tuple[Path, ...],
+    http: tuple[str, int] | None,
+    allow_host: tuple[str, ...],
 ) -> None:
-    """Run the MCP server on stdio, with all tool groups or the named ones.
+    """Run the MCP server on stdio or HTTP, with all tool groups or the named ones.
 
     \b
     citebag serve search fetch
     citebag serve --replay latest
     citebag serve --replay research.zip --then-live
+    citebag serve --http 8765
     """
     groups = tuple(word.lower() for word in words if word.lower() in GROUPS)
     others = [word for word in words if word.lower() not in GROUPS]  # as in `--replay one two`
@@ -51,8 +80,13 @@ def serve(
         raise click.UsageError(f"{others[0]} is not a tool group. They are {', '.join(GROUPS)}.")
     if (then_live or since) and not replay:
         raise click.UsageError("--then-live and --since go with --replay.")
+    if allow_host and not http:
+        raise click.UsageError("--allow-host goes with --http.")
     sources = replayed_sessions([*replay, *others], workspace, since)
-    where = (store_path(), load_config(), choose_workspace(workspace))
+    config = load_config()
+    granted = (*config.files.read, *(str(folder.expanduser().absolute()) for folder in read))
+    config = replace(config, files=replace(config.files, read=granted))
+    where = (store_path(), config, choose_workspace(workspace))
     options = Options(*where, groups or tuple(GROUPS), session, budget, sources, then_live)
     # Importing the SDK makes many objects and no garbage; collecting meanwhile costs a tenth of start-up.
     gc.disable()
@@ -60,7 +94,12 @@ def serve(
 
     gc.freeze()
     gc.enable()
-    asyncio.run(serve_stdio(options))
+    if http:
+        from citebag.host.http import serve_http
+
+        asyncio.run(serve_http(options, *http, allow_host))
+    else:
+        asyncio.run(serve_stdio(options))
 
 
 def replayed_sessions(words: Sequence[str], workspace: str | None, since: str | None) -> tuple[str, ...]:

@@ -49,8 +49,10 @@ class Ran:
 
 
 class Interpreter:
-    def __init__(self, config: Config, store: Path, tracker: Tracker, *, frozen: bool = False) -> None:
-        """If `frozen`, no package is downloaded."""
+    def __init__(
+        self, config: Config, store: Path, tracker: Tracker, *, frozen: bool = False, loss: str = ""
+    ) -> None:
+        """If `frozen`, no package is downloaded. `loss` is why an earlier interpreter is gone."""
         workspace = tracker.workspace
         self._environment = Environment(
             config, store, workspace.home.workspace, folder=workspace.folder, frozen=frozen
@@ -62,7 +64,7 @@ class Interpreter:
         self._backend: Backend | None = None  # None stands for monty
         self._kernel: Kernel | None = None
         self._seeds = Seeds()
-        self._untold_loss = ""
+        self._untold_loss = loss
         self._folder_id = 0
 
     async def run(

@@ -41,7 +41,10 @@ async def run_code(
 
     config, tracker = context.config, await context.desk.tracker()
     store, frozen = context.library.archive.folder, isinstance(context.pages, FrozenWeb)
-    interpreter = context.desk.kept(Interpreter, lambda: Interpreter(config, store, tracker, frozen=frozen))
+    loss = "the server closed the last one while it was idle" * (Interpreter in context.desk.lost)
+    interpreter = context.desk.kept(
+        Interpreter, lambda: Interpreter(config, store, tracker, frozen=frozen, loss=loss)
+    )
     request = Request(code, language, timeout_s or config.limits.code_s, tuple(packages or ()), reset)
     ran = await interpreter.run(request, context.library.session, context.progress, note=note)
     return await report(ran, tracker.workspace.folder, context.room, context.call_id)

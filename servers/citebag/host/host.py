@@ -4,11 +4,13 @@ import asyncio
 import logging
 import traceback
 from collections.abc import Mapping
+from copy import copy
 from dataclasses import replace
 from functools import cached_property
 from typing import Self
 
 from citebag.host.catalog import tools_of
+from citebag.host.desks import Desks, Sitting
 from citebag.host.options import Caller, Options
 from citebag.host.recorder import Call, Recorder
 from citebag.host.replaying import LIVE_NOTE, Replaying, mark, went_live
@@ -34,13 +36,21 @@ class Host:
         self._redactor = Redactor(options.config.secrets)
         self._recorder = Recorder(options, self._redactor)
         self._services = Services(options)
+        self.desks = Desks(options)
 
     async def __aenter__(self) -> Self:
         return self
 
     async def __aexit__(self, *_: object) -> None:
+        await self.desks.aclose()
         await self._services.aclose()
         self._recorder.close()
+
+    def with_only(self, tool: Tool) -> Self:
+        """The same recorder and services, with a tool that models are not offered."""
+        other = copy(self)
+        other.tools = {tool.name: tool}
+        return other
 
     def warm(self) -> None:
         """Start on what the first call will need."""
@@ -53,8 +63,10 @@ class Host:
         call = Call(name, representable(dict(sent)), caller)
         try:
             seat = await self._recorder.seat(caller)
+            sitting = self.desks.of(self._recorder.archive, seat, caller)
             try:
-                result = await self._answer(call, sent, seat, progress)
+                with sitting.in_use():
+                    result = await self._answer(call, sent, seat, sitting, progress)
             except asyncio.CancelledError:
                 cancelled = CitebagError("cancelled", "the client cancelled the call or went away")
                 await self._record_quietly(call, seat, self._failure(call, cancelled))
@@ -74,18 +86,23 @@ class Host:
         except CitebagError as error:
             logging.getLogger("citebag").warning("%s", error)
 
-    async def _answer(self, call: Call, sent: Mapping[str, object], seat: Seat, progress: Progress) -> Result:
+    async def _answer(
+        self, call: Call, sent: Mapping[str, object], seat: Seat, sitting: Sitting, progress: Progress
+    ) -> Result:
         budget, context = self.options.budget, None
         try:
             tool = self._tool(call.tool)
             call.verbatim = tool.verbatim
             arguments = tool.bind(sent)
-            if self._replaying and (again := self._replaying.repeat(call, seat.place.owner, tool, arguments)):
+            if self._replaying and (
+                again := self._replaying.repeat(call, seat.place.owner, sitting.asked, tool, arguments)
+            ):
                 return self._paged(call, again, Room.for_result(len(again.text), budget))
             room = Room.for_result(arguments.get("max_chars"), budget)
             context = self._services.context(
                 self._recorder.archive,
                 seat,
+                sitting.desk,
                 self._replaying.source if self._replaying else None,
                 call,
                 room.after(LIVE_NOTE * self.options.then_live),

@@ -30,3 +30,4 @@ class Caller:
     conversation: str | None = None
     thread: str | None = None  # a sub-agent's own conversation
     call: str | None = None  # the client's id for this call
+    peer: str | None = None  # over HTTP: whose interpreter, even if all calls go into one session

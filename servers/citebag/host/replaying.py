@@ -1,5 +1,6 @@
 """Answers a call that repeats a recorded one, and marks how each call of a replay was answered."""
 
+from collections import Counter
 from collections.abc import Mapping, Sequence
 
 from citebag.host.catalog import GROUPS
@@ -36,11 +37,15 @@ class Replaying:
         except CitebagError:
             return None
 
-    def repeat(self, call: Call, session: str, tool: Tool, arguments: Json) -> Result | None:
+    def repeat(
+        self, call: Call, session: str, asked: Counter[bytes], tool: Tool, arguments: Json
+    ) -> Result | None:
         """The recorded result, receipt included, if this call was made before."""
         self.source.replayed_in(session)
         self.source.drop_forgotten()
-        if not (tool.repeats(arguments) and (recorded := self.source.repeat(self._key(tool, arguments)))):
+        if not (
+            tool.repeats(arguments) and (recorded := self.source.repeat(self._key(tool, arguments), asked))
+        ):
             return None
         objects = self.source.archive.objects
         images = tuple(

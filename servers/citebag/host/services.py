@@ -18,7 +18,7 @@ from citebag.model.outcome import Trail
 from citebag.model.sources import Finder, Hits, Page, PageRequest, Pages, Query
 from citebag.replay.frozen import COVERAGE_BEFORE_LIVE, FrozenWeb, ThenLive
 from citebag.replay.source import Source
-from citebag.store.archive import Archive, Place
+from citebag.store.archive import Archive
 from citebag.text.workers import Workers
 from citebag.toolkit.context import Context, Progress
 from citebag.toolkit.desk import Desk
@@ -26,7 +26,6 @@ from citebag.toolkit.desk import Desk
 if TYPE_CHECKING:
     from citebag.web.browser import Browser
     from citebag.web.http import Http
-    from citebag.workspace.tracker import Tracker
 
 
 _IMPORTS_AFTER_S = 0.4
@@ -50,8 +49,6 @@ class Services:
     def __init__(self, options: Options) -> None:
         self._options = options
         self._workers = Workers()
-        self._desks: dict[Place, Desk] = {}
-        self._trackers: dict[str, Tracker] = {}
         self.indexer = Indexer(options.store, self._workers)
 
     @cached_property
@@ -86,6 +83,7 @@ class Services:
         self,
         archive: Archive,
         seat: Seat,
+        desk: Desk,
         source: Source | None,
         call: Call,
         room: Room,
@@ -111,26 +109,14 @@ class Services:
             library,
             renderer,
             self._workers,
-            self._desk(archive, seat),
+            desk,
             call.id,
             call.trail,
             room,
             progress,
         )
 
-    def _desk(self, archive: Archive, seat: Seat) -> Desk:
-        if seat.first not in self._desks:
-            options = self._options
-            self._desks[seat.first] = Desk(
-                archive, seat.first, options.config.limits, options.replay, self._trackers
-            )
-        return self._desks[seat.first]
-
     async def aclose(self) -> None:
-        for desk in self._desks.values():
-            await desk.aclose()
-        for tracker in self._trackers.values():
-            tracker.close()
         self.indexer.stop()
         await self._workers.aclose()
         if "_browser" in vars(self):

@@ -11,6 +11,7 @@ from citebag.store.sessions import IDLE_SECONDS, session_beside, session_to_join
 from citebag.store.workspaces import ensure_workspace
 
 Key = tuple[str | None, str | None]  # a session's name, or else its conversation
+_MOST_SEATS = 10_000  # a caller who loses one finds the session again by its key
 
 
 @dataclass
@@ -72,6 +73,8 @@ class Seating:
         self._seats[key] = Seat(
             place, record.hash, time.time(), earlier.first if earlier and goes_on else place
         )
+        if len(self._seats) > _MOST_SEATS:
+            del self._seats[min(self._seats, key=lambda each: self._seats[each].last_used)]
         return self._seats[key]
 
     def _start(self, caller: Caller, workspace: str, name: str | None) -> Record:

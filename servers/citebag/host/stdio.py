@@ -10,6 +10,7 @@ import re
 import signal
 import sys
 import threading
+from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 
@@ -22,6 +23,19 @@ from citebag.host.protocol import mcp_server
 from citebag.model.records import representable
 
 _SURROGATE = re.compile(r"\\u[dD][89a-fA-F]")
+
+
+def mended(message: bytes) -> str:
+    text = message.decode(errors="replace")
+    if _SURROGATE.search(text):  # the SDK refuses a lone one before the call could be recorded
+        with suppress(ValueError, RecursionError):
+            return json.dumps(representable(json.loads(text)), ensure_ascii=False)
+    return text
+
+
+def on_stop_signals(handler: Callable[..., None]) -> None:
+    for name in ("SIGINT", "SIGTERM", "SIGBREAK" if sys.platform == "win32" else "SIGHUP"):
+        signal.signal(getattr(signal, name), handler)
 
 
 class _Wire(anyio.AsyncFile[str]):
@@ -51,11 +65,7 @@ class _Wire(anyio.AsyncFile[str]):
         self._deliver(b"")
 
     async def readline(self) -> str:
-        line = (await self._lines.get()).decode(errors="replace")
-        if _SURROGATE.search(line):  # the SDK refuses a lone one before the call could be recorded
-            with suppress(ValueError, RecursionError):
-                return json.dumps(representable(json.loads(line)), ensure_ascii=False)
-        return line
+        return mended(await self._lines.get())
 
     async def write(self, b: str) -> int:
         try:
@@ -71,8 +81,7 @@ class _Wire(anyio.AsyncFile[str]):
 
 async def serve_stdio(options: Options) -> None:
     wire = _Wire()
-    for name in ("SIGINT", "SIGTERM") if sys.platform == "win32" else ("SIGINT", "SIGTERM", "SIGHUP"):
-        signal.signal(getattr(signal, name), wire.hang_up)
+    on_stop_signals(wire.hang_up)
     async with Host(options) as host, stdio_server(wire, wire) as (incoming, outgoing):
         server = mcp_server(host)
         await server.run(incoming, outgoing, server.create_initialization_options())

@@ -37,6 +37,11 @@ class Desk:
         self._trackers = trackers
         self._opening = asyncio.Lock()
         self._kept: dict[type, Closeable] = {}
+        self.lost: set[type] = set()  # the kinds that it kept before it was closed for being idle
+
+    @property
+    def occupied(self) -> bool:
+        return bool(self._kept)
 
     def kept(self, kind: type[T], make: Callable[[], T]) -> T:
         if kind not in self._kept:
@@ -64,8 +69,11 @@ class Desk:
         return Tracker(workspace)
 
     async def aclose(self) -> None:
-        while self._kept:
-            await self._kept.popitem()[1].aclose()
+        """It may be used again, even while this waits."""
+        kept, self._kept = self._kept, {}
+        self.lost.update(kept)
+        for each in reversed(kept.values()):
+            await each.aclose()
 
 
 def note_effects(context: "Context", effects: "Effects") -> None:

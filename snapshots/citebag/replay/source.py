@@ -23,7 +23,6 @@ class Source:
         self._key_of = key_of
         self._until = archive.last_n
         self._tombstones = self._read_tombstones()
-        self._asked: Counter[bytes] = Counter()
         self._replays: set[str] = set()
 
     def _read_tombstones(self) -> list[Entry]:
@@ -59,12 +58,12 @@ class Source:
                 answers[key].append(call)
         return dict(answers)
 
-    def repeat(self, key: bytes) -> Record | None:
-        """The recorded call with this key: in recorded order, then the last again."""
+    def repeat(self, key: bytes, asked: Counter[bytes]) -> Record | None:
+        """The recorded call with this key: in recorded order, then the last again. `asked` keeps count."""
         if not (calls := self._answers.get(key)):
             return None
-        self._asked[key] += 1
-        return calls[min(self._asked[key], len(calls)) - 1]
+        asked[key] += 1
+        return calls[min(asked[key], len(calls)) - 1]
 
     @cached_property
     def snapshot_ids(self) -> dict[str, None]:

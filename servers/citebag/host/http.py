@@ -1,0 +1,203 @@
+"""Serves MCP over streamable HTTP until a signal arrives. docs/http.md tells how clients are told apart."""
+
+import asyncio
+import hashlib
+import os
+import secrets
+import socket
+import sys
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
+from typing import Any
+from urllib.parse import unquote
+
+import anyio
+import uvicorn
+from mcp import types
+from mcp.server import Server, ServerRequestContext
+from mcp.server.streamable_http_manager import StreamableHTTPSessionManager
+from mcp.server.transport_security import RequestBodyLimitMiddleware
+from mcp_types.version import HANDSHAKE_PROTOCOL_VERSIONS
+from starlette.datastructures import MutableHeaders
+from starlette.requests import Request
+from starlette.responses import PlainTextResponse
+from starlette.types import Message, Receive, Scope, Send
+
+from citebag.config import TOKEN_VARIABLE
+from citebag.host.gate import Gate
+from citebag.host.host import Host
+from citebag.host.options import Caller, Options
+from citebag.host.protocol import caller_of, mcp_server
+from citebag.host.stdio import mended, on_stop_signals
+from citebag.model.errors import CitebagError
+
+PATH = "/mcp"
+_COOKIE = "citebag-client"
+_PEER = "citebag.peer"  # in the ASGI scope
+_GRACE_S = 2  # for the calls that are under way at a signal
+_SWEEP_S = 0.5
+# Longer than clients keep an idle connection, or one could be closed just as a call is sent on it.
+_KEEP_ALIVE_S = 620
+_SESSION_IDLE_S = 24 * 3600  # an MCP session costs little, and not every client recovers from losing one
+
+
+def _caller(context: ServerRequestContext[Any]) -> Caller:
+    request = context.request
+    assert isinstance(request, Request)
+    caller = caller_of(context, {})  # this process's variables say nothing of a remote client
+    header = request.headers.get("citebag-session", "").encode("latin-1").decode(errors="replace")
+    if name := caller.session or unquote(header)[:200]:
+        return replace(caller, session=name)
+    conversation = caller.conversation or request.scope[_PEER]
+    return replace(caller, conversation=conversation, peer=conversation)
+
+
+def _peer(secret: str) -> str:
+    """A name for a client that is fit for a record, since it cannot be used to pose as that client."""
+    return f"http-{hashlib.sha256(secret.encode()).hexdigest()[:24]}"
+
+
+def _steer_unnamed_clients(server: Server[Any]) -> None:
+    """Revision 2026-07-28 has no session id, and most clients keep no cookies, so a client that has a choice
+    and no name is offered the handshake, which gives it an id."""
+    standard = server.get_request_handler("server/discover")
+    assert standard
+
+    async def discover(context: ServerRequestContext[Any], params: types.RequestParams) -> Any:
+        result = await standard.handler(context, params)
+        assert isinstance(result, types.DiscoverResult)
+        if not _caller(context).session:
+            result.supported_versions = list(HANDSHAKE_PROTOCOL_VERSIONS)
+        return result
+
+    server.add_request_handler("server/discover", types.RequestParams, discover)
+
+
+class _App:
+    def __init__(self, host: Host, gate: Gate) -> None:
+        self._host = host
+        self._gate = gate
+        server = mcp_server(host, _caller)
+        _steer_unnamed_clients(server)
+        limit = int(host.options.config.limits.http_request_mb * 2**20)
+        self.manager = StreamableHTTPSessionManager(
+            server, session_idle_timeout=_SESSION_IDLE_S, max_request_body_size=2 * limit
+        )
+        self._limited = RequestBodyLimitMiddleware(self._serve, limit)
+        self.posts = 0  # under way
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        request = Request(scope)
+        if refusal := self._gate.refusal(request.headers):
+            return await refusal(scope, receive, send)
+        if scope["path"].rstrip("/") != PATH:
+            return await PlainTextResponse(f"MCP is served at {PATH}.", 404)(scope, receive, send)
+        self.posts += request.method == "POST"
+        try:
+            await self._limited(scope, receive, send)
+        finally:
+            self.posts -= request.method == "POST"
+        if request.method == "DELETE" and _PEER in scope:
+            self._host.desks.leave(scope[_PEER])
+        return None
+
+    async def _serve(self, scope: Scope, receive: Receive, send: Send) -> None:
+        request = Request(scope)
+        known = request.headers.get("mcp-session-id") or request.cookies.get(_COOKIE)
+        secret = known or secrets.token_urlsafe(16)
+        scope[_PEER] = _peer(secret)
+
+        async def receive_mended() -> Message:
+            message = await receive()
+            if body := message.get("body"):  # all of it, thanks to the size check
+                message["body"] = mended(body).encode()
+            return message
+
+        async def send_with_cookie(message: Message) -> None:
+            if message["type"] == "http.response.start" and not known:
+                cookie = f"{_COOKIE}={secret}; Path={PATH}; HttpOnly; SameSite=Strict"
+                MutableHeaders(scope=message).append("set-cookie", cookie)
+            await send(message)
+
+        await self.manager.handle_request(scope, receive_mended, send_with_cookie)
+
+
+class _Server(uvicorn.Server):
+    def __init__(self, app: _App) -> None:
+        self._app = app
+        super().__init__(
+            uvicorn.Config(
+                app,
+                ws="none",
+                lifespan="off",
+                log_config=None,
+                log_level="error",
+                access_log=False,
+                proxy_headers=False,
+                server_header=False,
+                timeout_keep_alive=_KEEP_ALIVE_S,
+            )
+        )
+
+    def stop(self, *_: object) -> None:
+        self.should_exit = True
+
+    @contextmanager
+    def capture_signals(self) -> Iterator[None]:
+        """uvicorn would raise the signal again on its way out, before the host has closed."""
+        on_stop_signals(self.stop)
+        yield
+
+    async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
+        for server in self.servers:
+            server.close()
+        with anyio.move_on_after(_GRACE_S):
+            while self._app.posts:
+                await asyncio.sleep(0.02)
+        # Event streams never end by themselves. A call that is cut off here is recorded as cancelled.
+        for connection in list(self.server_state.connections):
+            connection.transport.abort()
+        await super().shutdown(sockets)
+
+
+def _listen(name: str, port: int) -> socket.socket:
+    try:
+        found = socket.getaddrinfo(name, port, type=socket.SOCK_STREAM)
+        family, _, _, _, address = min(found, key=lambda each: each[0] != socket.AF_INET)
+        listener = socket.create_server(address, family=family, backlog=2048)
+    except (OSError, UnicodeError) as error:
+        cause = f"cannot listen on {name} port {port} ({getattr(error, 'strerror', None) or error})"
+        raise CitebagError("invalid_input", cause, "Choose another, or port 0 for any free one.") from None
+    # asyncio turns Nagle's algorithm off only where the protocol is stated. With it, a call takes 40 ms more.
+    return socket.socket(family, socket.SOCK_STREAM, socket.IPPROTO_TCP, listener.detach())
+
+
+def _token() -> str:
+    if not os.environ.get(TOKEN_VARIABLE, "").strip():
+        os.environ[TOKEN_VARIABLE] = secrets.token_urlsafe(32)  # where the redactor looks for it
+        print(f"Bearer token: {os.environ[TOKEN_VARIABLE]}", file=sys.stderr)
+    return os.environ[TOKEN_VARIABLE].strip()
+
+
+async def _sweep(host: Host) -> None:
+    while True:
+        await asyncio.sleep(_SWEEP_S)
+        with anyio.CancelScope(shield=True):
+            await host.desks.clear_idle()
+
+
+async def serve_http(options: Options, name: str, port: int, aliases: Sequence[str]) -> None:
+    with _listen(name, port) as listener:
+        bound, port = listener.getsockname()[:2]
+        gate = Gate(_token(), bound, [name, *aliases])
+        async with Host(options) as host, anyio.create_task_group() as tasks:
+            server = _Server(app := _App(host, gate))
+            on_stop_signals(server.stop)
+            tasks.start_soon(_sweep, host)
+            host.warm()
+            shown = f"[{name}]" if ":" in name else name
+            print(f"Serving MCP at http://{shown}:{port}{PATH}", file=sys.stderr, flush=True)
+            async with app.manager.run():
+                await server.serve([listener])
+            tasks.cancel_scope.cancel()
