@@ -129,6 +129,7 @@ async def test_a_granted_file_is_kept_as_it_was_read(bag, site):
         assert not (await call("file_write", path="large", from_path=str(large))).is_error
         assert (folder_of(bag) / "large").read_text() == text * 300
         await call("web_fetch", url=url)
+        await call("check_quote", quote="line 12 line 13", id=first.snapshots[0])
     assert bag.raw(first.snapshots[0]) == text.encode()
     assert bag.show(first.snapshots[0])["origin"]
     for format in ("bag", "wacz", "html", "markdown"):

@@ -75,6 +75,7 @@ class Bag:
         }
         self.settings = {}
         self.configure("web", allow_hosts=["127.0.0.1"], per_host_rps=0)
+        self.configure("files", semantic_model="")
         self.configure("search", engines=["searxng"])
         self.configure("engines.searxng", url=engine)
 

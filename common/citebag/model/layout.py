@@ -15,7 +15,7 @@ UNLIMITED = 2**40
 
 _OWN_LINE = re.compile(
     r"(?:^|(?<=[\r\v\f\x1c-\x1e\x85\u2028\u2029]))((?:[^\S\n]|[\u200b-\u200f\u2060\ufeff]){0,40})"
-    r"(?=\[(?:citebag\s|more:|snippet\]|characters \d|forgotten \d|(?:s|c|ses)_[0-9a-f]{4}))",
+    r"(?=\[(?:citebag\s|more:|snippet\]|characters \d|forgotten \d|(?:[a-z]|ses)_[0-9a-f]{4}))",
     re.MULTILINE | re.IGNORECASE,
 )
 

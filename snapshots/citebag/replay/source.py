@@ -71,8 +71,9 @@ class Source:
 
     @cached_property
     def snapshots(self) -> list[Record]:
-        """In recorded order."""
-        return self.archive.undamaged(filter(None, map(self.archive.entry, self.snapshot_ids)))
+        """The pages, in recorded order. A granted file's snapshot is not one."""
+        read = self.archive.undamaged(filter(None, map(self.archive.entry, self.snapshot_ids)))
+        return [snapshot for snapshot in read if not snapshot.get("path")]
 
     @cached_property
     def _by_url(self) -> dict[str, list[Record]]:
