@@ -7,6 +7,8 @@
 
 `serve` holds arguments for `citebag serve`; None registers no server, which leaves that to the client's
 own config. `arguments` and `env` go to the client. Its config and transcripts are under `bag.home`.
+`through` is a citebag command that starts the client, such as ["replay", "latest"]. With
+`finishes=False`, the client is expected to end its turn at the last step.
 """
 
 import json
@@ -32,7 +34,7 @@ KEY = "made-up-key"
 TIMEOUT_S = 120
 
 
-def codex(bag, steps, *, serve=(), arguments=(), env=None, model_name="scripted"):
+def codex(bag, steps, *, serve=(), arguments=(), env=None, model_name="scripted", **how):
     with Responses(steps) as model:
         provider = {"name": "scripted", "base_url": f"{model.origin}/v1", "env_key": "SCRIPTED_KEY"}
         settings = {
@@ -48,10 +50,10 @@ def codex(bag, steps, *, serve=(), arguments=(), env=None, model_name="scripted"
             }
         options = [word for key, value in settings.items() for word in ("-c", f"{key}={toml(value)}")]
         words = ["exec", "--skip-git-repo-check", "-m", model_name, *options, *arguments, PROMPT]
-        return drive("codex", words, {"SCRIPTED_KEY": KEY} | (env or {}), bag, model)
+        return drive("codex", words, {"SCRIPTED_KEY": KEY} | (env or {}), bag, model, **how)
 
 
-def opencode(bag, steps, *, serve=(), arguments=(), env=None):
+def opencode(bag, steps, *, serve=(), arguments=(), env=None, **how):
     with ChatCompletions(steps) as model:
         provider = {
             "npm": "@ai-sdk/openai-compatible",
@@ -68,10 +70,10 @@ def opencode(bag, steps, *, serve=(), arguments=(), env=None):
             "OPENCODE_DISABLE_AUTOUPDATE": "1",
         }
         words = ["run", "-m", "scripted/scripted", "--title", "Scripted", *arguments, PROMPT]
-        return drive("opencode", words, variables | (env or {}), bag, model)
+        return drive("opencode", words, variables | (env or {}), bag, model, **how)
 
 
-def claude(bag, steps, *, serve=(), arguments=(), env=None):
+def claude(bag, steps, *, serve=(), arguments=(), env=None, **how):
     with Messages(steps) as model:
         words = ["-p", PROMPT, *arguments]
         if serve is not None:
@@ -83,7 +85,7 @@ def claude(bag, steps, *, serve=(), arguments=(), env=None):
             "ANTHROPIC_API_KEY": KEY,
             "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1",
         }
-        return drive("claude", words, variables | (env or {}), bag, model)
+        return drive("claude", words, variables | (env or {}), bag, model, **how)
 
 
 def server_entry(bag, serve):
@@ -101,11 +103,15 @@ def installed(program):
     return path or pytest.skip(f"{program} is not in .clients, where .ci/run installs it")
 
 
-def drive(program, words, env, bag, model):
+def drive(program, words, env, bag, model, through=(), finishes=True):
     """Run the client to the end of the model's script, and return the model."""
     assert namespace.INSIDE, "real clients call home, so mark this test with @loopback_only"
+    command = [installed(program), *words]
+    if through:
+        command = [COMMAND, *through, "--in", program, "--", *words]
+        env = bag.env | {"PATH": f"{installed(program).parent}:{bag.env['PATH']}"} | env
     with subprocess.Popen(
-        [installed(program), *words],
+        command,
         cwd=bag.cwd,
         env={"HOME": str(bag.home), "PATH": bag.env["PATH"]} | env,
         stdin=subprocess.DEVNULL,
@@ -122,6 +128,9 @@ def drive(program, words, env, bag, model):
     print(output)  # pytest shows it if the test fails
     if model.faults:
         raise model.faults[0]
+    if not finishes:
+        assert len(model.results) == len(model.steps) - 1
+        return model
     assert client.returncode == 0 and ANSWER in output, f"{program} did not finish its turn"
     assert len(model.results) == len(model.steps)
     return model

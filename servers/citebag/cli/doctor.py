@@ -1,10 +1,12 @@
 """`citebag doctor`. A check is a function that yields findings; `_CHECKS` lists them."""
 
 import asyncio
+import os
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import aclosing
 from dataclasses import asdict, dataclass
+from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
@@ -14,6 +16,7 @@ from citebag.cli.common import json_option, load_config, say, say_json, store_pa
 from citebag.model.errors import CitebagError
 
 if TYPE_CHECKING:
+    from citebag.clients.client import Client
     from citebag.config import Config
     from citebag.web.http import Http
 
@@ -33,6 +36,127 @@ class Setup:
     config: "Config"
     store: Path
     ask_engines: bool
+
+
+def _failure(check: str, error: CitebagError, fix: str = "") -> Finding:
+    return Finding(check, "failed", error.cause, error.remedy or fix)
+
+
+def check_archive(store: Path) -> Iterator[Finding]:
+    from citebag.store.archive import Archive
+    from citebag.store.erasure import is_unfinished
+
+    nearest = next(path for path in (store, *store.parents) if os.path.lexists(path))
+    if not (nearest.is_dir() and os.access(nearest, os.W_OK | os.X_OK)):
+        fix = "Make it one, or choose another with --store and install again."
+        yield Finding("archive", "failed", f"{nearest} is not a folder that you may write in", fix)
+        return
+    try:
+        with Archive(store, create=False) as archive, archive.database.transaction():
+            unfinished = is_unfinished(archive)
+    except CitebagError as error:
+        unmade = error.code == "not_found"
+        yield Finding("archive", "ok", f"will be made in {store}") if unmade else _failure("archive", error)
+        return
+    yield Finding("archive", "ok", f"{store} is writable")
+    if unfinished:
+        detail = "an erasure was cut short, so forgotten text may still be on disk"
+        yield Finding("erasure", "failed", detail, "Run `citebag forget` to finish it.")
+
+
+def check_clients(setup: Setup) -> Iterator[Finding]:
+    from citebag.clients.known import present
+
+    if not (clients := present()):
+        yield Finding("clients", "warning", "none was found", "Name yours: `citebag install CLIENT`.")
+    for client in clients:
+        try:
+            yield from _examine_client(client, setup.store)
+        except CitebagError as error:
+            yield _failure(client.name, error, f"Run `citebag install {client.name}` again.")
+
+
+def _examine_client(client: "Client", store: Path) -> Iterator[Finding]:
+    from citebag.clients.probe import command_of, offered_tools
+    from citebag.host.catalog import GROUPS
+
+    install = f"`citebag install {client.name}`"
+    if (entry := client.registered()) is None:
+        yield Finding(client.name, "warning", "citebag is not installed in it", f"Run {install}.")
+        return
+    if not (command := command_of(entry)):
+        yield Finding(client.name, "warning", "its entry has no command to try", "Try it in the client.")
+        return
+    if entry.get("enabled") is False:
+        raise CitebagError("invalid_input", "its entry for citebag is disabled")
+    environment = entry.get(client.environment_key)
+    tools = asyncio.run(offered_tools(command, environment if isinstance(environment, dict) else {}))
+    yield Finding(client.name, "ok", f"the server starts, with {', '.join(tools)}")
+    if "--replay" in command:
+        yield Finding(client.name, "warning", "its web is frozen", f"For the live one, run {install}.")
+    if "--store" in command and str(store) not in command:
+        detail = f"it records into another archive than {store}"
+        yield Finding(client.name, "warning", detail, f"Give commands its --store, or run {install}.")
+    groups = [group for group, members in GROUPS.items() if any(tool.name in tools for tool in members)]
+    if still_on := client.still_on(groups):
+        fix = f"Run {install}, and remove any later rule that overrides its settings."
+        yield Finding(client.name, "failed", f"still on, and unrecorded: {', '.join(still_on)}", fix)
+    elif not client.own_tools:
+        detail = "its hosted search cannot be checked from here"
+        yield Finding(client.name, "warning", detail, "Keep Web search off in the chat's tools menu.")
+
+
+def check_sandbox(setup: Setup) -> Iterator[Finding]:
+    from citebag.code.sandbox import choose
+
+    wanted, monty = setup.config.code.sandbox, find_spec("pydantic_monty")
+    limited = "code runs in the monty interpreter, with no bash and no packages"
+    if wanted == "monty":
+        missing = Finding(
+            "sandbox", "failed", "monty is not installed", "Install pydantic-monty beside citebag."
+        )
+        yield Finding("sandbox", "ok", limited) if monty else missing
+        return
+    try:
+        yield Finding("sandbox", "ok", f"{asyncio.run(choose(setup.config)).name} passed its self-test")
+    except CitebagError as error:
+        fallback = Finding("sandbox", "warning", f"{error.cause}, so {limited}", error.remedy)
+        yield fallback if monty and wanted == "auto" else _failure("sandbox", error)
+
+
+def check_browser(setup: Setup) -> Iterator[Finding]:
+    from citebag.web.browser import Browser
+    from citebag.web.http import Http
+
+    async def missing() -> CitebagError | None:
+        async with aclosing(Http(setup.config, setup.store / "state")) as http:
+            return Browser(setup.config, http).missing()
+
+    if not setup.config.web.render:
+        yield Finding("browser", "ok", "rendering is switched off")
+    elif error := asyncio.run(missing()):
+        # It is optional, unless the config names one.
+        yield Finding(
+            "browser", "failed" if setup.config.web.browser else "warning", error.cause, error.remedy
+        )
+    else:
+        yield Finding("browser", "ok", "found, for pages that need JavaScript")
+
+
+def check_proxy(setup: Setup) -> Iterator[Finding]:
+    from ada_url import URL
+
+    from citebag.web.proxies import Proxies
+
+    try:
+        routes = map(
+            Proxies(setup.config.web).choose, (URL("https://example.org"), URL("http://example.org"))
+        )
+        used = dict.fromkeys(f"{proxy.url}, from {proxy.setting}" for proxy in routes if proxy)
+    except CitebagError as error:
+        yield _failure("proxy", error)
+    else:
+        yield Finding("proxy", "ok", "; ".join(used) or "none")
 
 
 def check_engines(setup: Setup) -> Iterator[Finding]:
@@ -79,24 +203,40 @@ async def _examine_engine(name: str, setup: Setup, http: "Http") -> Finding:
     return Finding(name, "ok", f"{len(found.hits)} hits in {seconds * 1000:,.0f} ms")
 
 
-_CHECKS: tuple[Callable[[Setup], Iterator[Finding]], ...] = (check_engines,)
+_CHECKS: tuple[Callable[[Setup], Iterator[Finding]], ...] = (
+    check_clients,
+    check_sandbox,
+    check_browser,
+    check_proxy,
+    check_engines,
+)
+
+
+def _findings(ask_engines: bool) -> Iterator[Finding]:
+    yield from check_archive(store_path())
+    try:
+        config = load_config()
+    except CitebagError as error:
+        yield _failure("config", error)
+        return  # the other checks depend on it
+    yield Finding("config", "ok", config.path or "no file, so the defaults apply")
+    for check in _CHECKS:
+        yield from check(Setup(config, store_path(), ask_engines))
 
 
 @click.command()
 @click.option("--engines", is_flag=True, help=f'Send each search engine the query "{TRIAL_QUERY}".')
 @json_option
 def doctor(engines: bool, as_json: bool) -> None:
-    """Check the set-up, and say how to mend what is wrong."""
-    setup = Setup(load_config(), store_path(), engines)
+    """Check the set-up, and say how to mend what is wrong. Only --engines uses the network."""
     failed = []
-    for check in _CHECKS:
-        for finding in check(setup):
-            if as_json:
-                say_json([asdict(finding)])
-            else:
-                say(f"{finding.status:8} {finding.id:11} {finding.detail}")
-                if finding.fix:
-                    say(f"{'':20} {finding.fix}")
-            failed += [finding.id] * (finding.status == "failed")
+    for finding in _findings(engines):
+        if as_json:
+            say_json([asdict(finding)])
+        else:
+            say(f"{finding.status:8} {finding.id:14} {finding.detail}")
+            if finding.fix:
+                say(f"{'':23} {finding.fix}")
+        failed += [finding.id] * (finding.status == "failed")
     if failed:
         sys.exit(f"error: these checks failed: {', '.join(failed)}.")

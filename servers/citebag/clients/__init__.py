@@ -1,0 +1,1 @@
+"""Registers citebag in MCP clients, and starts them for one run."""

@@ -1,0 +1,48 @@
+"""OpenAI's Codex."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from citebag.clients import toml
+from citebag.clients.changes import Change
+from citebag.clients.client import Client, Launch, command_entry, place
+from citebag.clients.files import ConfigFile
+from citebag.clients.server import PRIVATE_VARIABLES, Server
+from citebag.clients.syntax import Settings
+
+# Else the turn starts after a second, with or without us. `required` would stop Codex if citebag were gone.
+_GRACE, _GRACE_MS = "mcp_optional_startup_grace_ms", 20_000
+
+
+class Codex(Client):
+    name, title = "codex", "Codex"
+    entry_key = ("mcp_servers", "citebag")
+    own_tools = {"search": "web_search"}  # noqa: RUF012
+
+    def files(self) -> list[ConfigFile]:
+        return [ConfigFile(place("CODEX_HOME", Path.home() / ".codex") / "config.toml", toml)]
+
+    def entry(self, server: Server) -> Settings:
+        entry = command_entry(server) | {
+            "env_vars": list(PRIVATE_VARIABLES),
+            "omit_tools_from": ["code_mode", "deferred"],  # which would hide them behind a script tool
+            "default_tools_approval_mode": "approve" if server.approve_all else "prompt",
+        }
+        if not server.approve_all:
+            unasked = (name for name, approved in server.approvals.items() if approved)
+            entry["tools"] = {name: {"approval_mode": "approve"} for name in unasked}
+        return entry
+
+    def settings(self, server: Server) -> list[list[Change]]:
+        grace = self.files()[0].settings().get(_GRACE)
+        longer = grace if isinstance(grace, int) and grace > _GRACE_MS else _GRACE_MS
+        off = [Change("setting", (tool,), "disabled") for tool in self.replaced(server.groups)]
+        return [[*off, Change("setting", (_GRACE,), longer)]]
+
+    def is_off(self, tool: str) -> bool:
+        return self.files()[0].settings().get(tool) == "disabled"
+
+    def launch(self, program: str, server: Server, arguments: Sequence[str]) -> Launch:
+        entry = self.entry(server) | {"env": server.environment, "enabled": True, "required": True}
+        overrides = ["-c", f"mcp_servers.citebag={toml.inline(entry)}", "-c", 'web_search="disabled"']
+        return Launch([*overrides, *arguments], {})

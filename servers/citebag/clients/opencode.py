@@ -1,0 +1,108 @@
+"""OpenCode."""
+
+import json
+import os
+import re
+import subprocess
+from collections.abc import Sequence
+from fnmatch import fnmatchcase
+from functools import reduce
+from pathlib import Path
+
+from citebag.clients import jsonc
+from citebag.clients.changes import Change
+from citebag.clients.client import Client, Launch, place
+from citebag.clients.files import ConfigFile, Edit
+from citebag.clients.server import Server
+from citebag.clients.syntax import Settings, merged
+from citebag.model.errors import CitebagError
+
+_NAMES = ("opencode.json", "opencode.jsonc")
+_INLINE = "OPENCODE_CONFIG_CONTENT"
+
+
+def _places() -> list[list[ConfigFile]]:
+    """The user's files, by folder. Later ones override earlier ones."""
+    home = place("XDG_CONFIG_HOME", Path.home() / ".config") / "opencode"
+    places = [[home / name for name in _NAMES]]
+    if os.environ.get("OPENCODE_CONFIG"):
+        places.append([place("OPENCODE_CONFIG", home)])
+    if os.environ.get("OPENCODE_CONFIG_DIR"):
+        places.append([place("OPENCODE_CONFIG_DIR", home) / name for name in _NAMES])
+    return [[ConfigFile(path, jsonc) for path in paths] for paths in places]
+
+
+def _rules(settings: Settings) -> Settings:
+    rules = settings.get("permission")
+    return {"*": rules} if isinstance(rules, str) else rules if isinstance(rules, dict) else {}
+
+
+def _denies(rules: Settings, tool: str) -> bool:
+    actions = [action for pattern, action in rules.items() if fnmatchcase(tool, pattern)]
+    return actions[-1:] == ["deny"]  # the last rule that matches wins
+
+
+def _last_word(tool: str) -> str:
+    """A new name for a tool's rule, which therefore goes after all others; a known one keeps its place."""
+    return f"{tool}*"
+
+
+class OpenCode(Client):
+    name, title = "opencode", "OpenCode"
+    entry_key = ("mcp", "citebag")
+    environment_key = "environment"
+    own_tools = {"search": "websearch", "fetch": "webfetch"}  # noqa: RUF012
+
+    def files(self) -> list[ConfigFile]:
+        files = _places()[-1]
+        return [max(files, key=lambda f: (f.journal.exists(), f.path.exists() and 1 + files.index(f)))]
+
+    def entry(self, server: Server) -> Settings:
+        # In code mode, OpenCode 2 hides the tools behind a script tool.
+        return {"type": "local", "command": server.command, "enabled": True, "codemode": False}
+
+    def _permissions(self, server: Server, denied: Sequence[str]) -> Settings:
+        ours = {f"citebag_{name}": "allow" if yes else "ask" for name, yes in server.approvals.items()}
+        return dict.fromkeys(denied, "deny") | ours
+
+    def settings(self, server: Server) -> list[list[Change]]:
+        theirs = reduce(merged, (_rules(file.own_settings()) for files in _places() for file in files))
+        denied = self.replaced(server.groups)
+        denied += [_last_word(tool) for tool in denied if not _denies(theirs | {tool: "deny"}, tool)]
+        rules = self._permissions(server, denied)
+        changes = [Change("setting", ("permission", tool), action) for tool, action in rules.items()]
+        # One word stands for a rule on every tool, and must be spelt out before others can join it.
+        if isinstance(word := self.files()[0].own_settings().get("permission"), str):
+            changes.insert(0, Change("setting", ("permission",), {"*": word}))
+        return [changes]
+
+    def uninstalling(self) -> list[Edit]:
+        others = [file for files in _places() for file in files if file not in self.files()]
+        return [*super().uninstalling(), *(file.uninstalling([]) for file in others if file.journal.exists())]
+
+    def is_off(self, tool: str) -> bool:
+        rules = reduce(merged, (_rules(file.settings()) for files in _places() for file in files))
+        return _denies(rules, tool)
+
+    def launch(self, program: str, server: Server, arguments: Sequence[str]) -> Launch:
+        try:
+            given = jsonc.load(os.environ.get(_INLINE, ""))
+        except ValueError as error:
+            cause = f"{_INLINE} cannot be understood ({error})"
+            raise CitebagError("invalid_input", cause, "Correct it or unset it.") from None
+        denied = [name for tool in self.own_tools.values() for name in (tool, _last_word(tool))]
+        ours = {
+            "mcp": {"citebag": self.entry(server) | {"environment": server.environment}},
+            "permission": _rules(given) | self._permissions(server, denied),
+        }
+        words = list(arguments)
+        if _has_shared_service(program) and "--standalone" not in words:
+            words.insert(int(words[:1] == ["run"]), "--standalone")
+        return Launch(words, {_INLINE: json.dumps(merged(given, ours))})
+
+
+def _has_shared_service(program: str) -> bool:
+    """From version 2, a run goes to a background service that would not see our settings."""
+    said = subprocess.run([program, "--version"], capture_output=True, stdin=subprocess.DEVNULL).stdout
+    major = re.search(rb"(\d+)\.\d", said)
+    return bool(major and int(major[1]) >= 2)

@@ -1,0 +1,149 @@
+"""`citebag install` and `uninstall`, on files."""
+
+import json
+import os
+import subprocess
+import tomllib
+
+import pytest
+
+from citebag.clients import jsonc
+from citebag.clients.claude import desktop_folder
+from tests.clients.configs import CONFIGS, SECRET, plant, tree
+
+
+def plant_all(bag, dress=lambda text: text):
+    return plant(bag, {name: dress(text) for files in CONFIGS.values() for name, text in files.items()})
+
+
+@pytest.mark.parametrize("dress", [str, lambda text: "\ufeff" + text.replace("\n", "\r\n")])
+def test_every_found_client_is_installed_once_and_restored_to_the_byte(bag, dress):
+    codex, opencode, *_ = paths = plant_all(bag, dress)
+    codex.rename(dotfile := bag.home / "codex.toml")
+    codex.symlink_to(dotfile)
+    opencode.chmod(0o640)
+    before, texts = tree(bag.home), {path: path.read_bytes() for path in paths}
+
+    shown = bag.run("install", "--dry-run").stdout
+    assert '- web_search = "live"' in shown and '+ permissions.deny: "WebSearch"' in shown
+    assert "--yes" in bag.run("install", check=False, input="").stderr
+    assert tree(bag.home) == before
+
+    said = bag.run("install", "--yes").stdout
+    assert all(part in said for part in (str(bag.store), "searxng", "attachments", "Switch off Web search"))
+    assert SECRET not in shown + said
+    assert codex.is_symlink() and opencode.stat().st_mode & 0o777 == 0o640
+    assert not opencode.with_suffix(".json").exists()
+    for path, old in texts.items():
+        new, backup = path.read_bytes(), path.with_name(f"{path.name}.citebag-backup")
+        assert b"citebag" in new and new[:3] == old[:3]
+        assert b"\r" not in old or new.count(b"\n") == new.count(b"\r\n")
+        assert backup.read_bytes() == old and backup.stat().st_mode & 0o777 == 0o600
+    for path in (codex, opencode):
+        lost = set(texts[path].splitlines()) - set(path.read_bytes().splitlines())
+        assert len(lost) == 1 and b"web" in lost.pop()
+
+    once = tree(bag.home)
+    assert bag.run("install", "--yes").stdout.count("Nothing to change") == 4 and tree(bag.home) == once
+    bag.run("install", "--yes", "--tools", "all", "--approve-all")
+    bag.run("install", "--yes")
+    assert tree(bag.home) == once
+    assert SECRET not in bag.run("uninstall", "--yes").stdout
+    assert tree(bag.home) == before
+
+
+def test_variables_move_the_files_and_what_was_made_is_removed(bag):
+    assert "no client" in bag.run("install", "--yes", check=False).stderr
+    moved = bag.home / "else where"
+    bag.env |= {name: str(moved / name) for name in ("CODEX_HOME", "CLAUDE_CONFIG_DIR", "XDG_CONFIG_HOME")}
+    expected = {
+        "codex": "CODEX_HOME/config.toml",
+        "claude": "CLAUDE_CONFIG_DIR/.claude.json",
+        "opencode": "XDG_CONFIG_HOME/opencode/opencode.json",
+        "claude-desktop": "XDG_CONFIG_HOME/Claude/claude_desktop_config.json",
+    }
+    for client, name in expected.items():
+        bag.run("install", client, "--yes")
+        assert "citebag" in (moved / name).read_text()
+        bag.run("uninstall", client, "--yes")
+        assert not tree(bag.home)
+    bag.env["OPENCODE_CONFIG"] = str(bag.home / "mine.json")
+    assert "mine.json (new)" in bag.run("install", "opencode", "--dry-run").stdout
+
+
+def test_uninstall_keeps_later_edits_and_restores_the_rest_by_key(bag):
+    codex, opencode, servers, settings, _ = plant_all(bag)
+    opencode.write_text('{"permission": "ask"}')
+    bag.run("install", "--yes")
+    assert jsonc.load(opencode.read_text())["permission"]["*"] == "ask"
+    later = '\n# Trusted\n[projects."/p"]\ntrust_level = "trusted"\n'
+    always = '\n[mcp_servers.citebag.tools.web_fetch]\napproval_mode = "approve"\n'
+    codex.write_text(codex.read_text() + always + later)
+    tomllib.loads(codex.read_text())
+    opencode.write_text(opencode.read_text().replace("{", '{"theme": "x", ', 1))
+    servers.write_text(json.dumps(json.loads(servers.read_text()) | {"starts": 1}, indent=2))
+    settings.write_text(settings.read_text().replace('"WebSearch"', '"WebSearch", "Bash"'))
+
+    bag.run("install", "--yes", "--tools", "search,fetch", "--tools", "CODE")
+    bag.run("uninstall", "--yes")
+    assert codex.read_text().split() == (CONFIGS["codex"][".codex/config.toml"] + later).split()
+    assert opencode.read_text() == '{"theme": "x", "permission": "ask"}'
+    assert json.loads(servers.read_text()) == json.loads(CONFIGS["claude"][".claude.json"]) | {"starts": 1}
+    assert json.loads(settings.read_text()) == {"permissions": {"deny": ["WebFetch", "Bash"]}}
+
+    bag.run("install", "codex", "--yes")
+    codex.write_text(codex.read_text().replace('"disabled"', '"cached"'))
+    bag.run("uninstall", "codex", "--yes")
+    assert tomllib.loads(codex.read_text())["web_search"] == "cached"
+
+
+def test_a_file_that_cannot_be_parsed_is_named_and_nothing_of_its_client_is_touched(bag):
+    broken = {".config/opencode/opencode.json": '{"mcp": {"mine": {', ".codex/config.toml": "[a"}
+    paths = plant(bag, broken | {".claude/settings.json": '{"permissions": {"deny": "WebFetch"}}'})
+    before = tree(bag.home)
+    done = bag.run("install", "--yes", check=False)
+    assert done.returncode and all(str(path) in done.stderr for path in paths)
+    assert tree(bag.home) == before
+
+
+def test_an_entry_made_by_hand_is_replaced_with_its_variables_kept_and_hidden(bag):
+    text = f'[mcp_servers."citebag"]\ncommand = "citebag"\nenv = {{ TAVILY_API_KEY = "{SECRET}" }}\n'
+    [path] = plant(bag, {".codex/config.toml": text})
+    said = bag.run("install", "codex", "--yes").stdout
+    once = path.read_text()
+    bag.run("install", "codex", "--yes")
+    assert path.read_text() == once and once.count("[mcp_servers") == 1
+    assert tomllib.loads(once)["mcp_servers"]["citebag"]["env"] == {"TAVILY_API_KEY": SECRET}
+    bag.run("uninstall", "codex", "--yes")
+    assert path.read_text() == text
+    said += bag.run("uninstall", "codex", "--yes").stdout
+    assert not path.read_text() and SECRET not in said
+
+
+def test_the_entry_serves_a_replay_with_an_empty_environment(bag, site):
+    bag.run("fetch", site.serve("/tides", "<p>High water at 06:10"))
+    [path] = plant(bag, CONFIGS["claude-desktop"])
+    bag.run("install", "claude-desktop", "--yes", "--replay", "latest")
+    entry = json.loads(path.read_text())["mcpServers"]["citebag"]
+    assert os.path.isabs(entry["command"])  # noqa: PTH117
+    assert {str(bag.store), str(bag.config), bag.rows("log")[0]["id"], "code"} <= set(entry["args"])
+    greeting = {
+        "protocolVersion": "2025-11-25",
+        "capabilities": {},
+        "clientInfo": {"name": "t", "version": "1"},
+    }
+    request = json.dumps({"jsonrpc": "2.0", "id": 1, "method": "initialize", "params": greeting})
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
+    with subprocess.Popen([entry["command"], *entry["args"]], env={}, cwd="/", **pipes) as server:
+        print(request, file=server.stdin, flush=True)
+        assert "The web is frozen" in server.stdout.readline()
+
+
+def test_claude_desktop_is_found_on_macos_and_windows(tmp_path, monkeypatch):
+    for name in ("HOME", "APPDATA", "LOCALAPPDATA"):
+        monkeypatch.setenv(name, str(tmp_path / name))
+    assert desktop_folder("darwin") == tmp_path / "HOME/Library/Application Support/Claude"
+    assert desktop_folder("win32") == tmp_path / "APPDATA/Claude"
+    store = tmp_path / "LOCALAPPDATA/Packages/Claude_pzs8sxrjxfjjc/LocalCache/Roaming/Claude"
+    store.mkdir(parents=True)
+    assert desktop_folder("win32") == store
