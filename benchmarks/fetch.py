@@ -1,4 +1,7 @@
-"""web_fetch, record included, beside other fetch servers. The target is 3x mcp-server-fetch's speed."""
+"""web_fetch, record included, beside other fetch servers.
+
+The targets, in the mean: 4x duckduckgo-mcp-server's speed and 15x mcp-server-fetch's.
+"""
 
 import argparse
 import asyncio
@@ -24,6 +27,7 @@ from benchmarks.harness import (
 from tests.support.bag import Bag
 
 WARM_UP_PAGES = 2
+SLOWEST = "mcp-server-fetch"
 # At first use mcp-server-fetch installs Readability.js, and without it quietly parses in Python.
 INSTALL_READABILITY = """
 from readabilipy.simple_json import have_node
@@ -41,7 +45,7 @@ def contenders(bag: Bag) -> dict[str, tuple[StdioServerParameters, str]]:
     without_node = with_node.model_copy(update={"env": bag.env | {"PATH": str(reference.parent)}})
     return {
         "citebag": (citebag_server(bag), "web_fetch"),
-        "mcp-server-fetch": (with_node, "fetch"),
+        SLOWEST: (with_node, "fetch"),
         "mcp-server-fetch, no Node": (without_node, "fetch"),
         "duckduckgo-mcp-server": (
             server(bag, duckduckgo, "--allow-private-urls", "--fetch-rpm", "100000"),
@@ -58,12 +62,13 @@ async def fetch(client: Client, tool: str, url: str, watch: Stopwatch) -> None:
         raise RuntimeError(text)
 
 
-async def main(data: Path, pages: int) -> None:
+async def main(data: Path, pages: int, quick: bool) -> None:
     with scratch() as bag, served_pages(data, pages + WARM_UP_PAGES) as urls:
         async with AsyncExitStack() as stack:
             trials = {
                 name: partial(fetch, await stack.enter_async_context(connect(parameters)), tool)
                 for name, (parameters, tool) in contenders(bag).items()
+                if not (quick and name == SLOWEST)
             }
             # No page is fetched twice, so no cache can answer.
             await interleave(trials, urls[:WARM_UP_PAGES])
@@ -75,5 +80,6 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path, help="a .jsonl.zst file whose rows have html and html_codec")
     parser.add_argument("--pages", type=int, default=200)
+    parser.add_argument("--quick", action="store_true", help=f"leave out {SLOWEST} with Node")
     arguments = parser.parse_args()
-    asyncio.run(main(arguments.data, arguments.pages))
+    asyncio.run(main(arguments.data, arguments.pages, arguments.quick))

@@ -13,10 +13,8 @@ import trafilatura
 
 from citebag.model.records import zstd
 from citebag.text.html import tree
-from citebag.text.html.main import blocks, features
-from citebag.text.html.main.arrays import (
-    Array,
-)
+from citebag.text.html.main import blocks, features, menus
+from citebag.text.html.main.arrays import Array
 from training import labels
 
 Record = dict[str, Any]
@@ -55,7 +53,10 @@ def fold_of(site: str, folds: int) -> int:
 def example(record: Record) -> Example | None:
     document = tree.load(record["html"], None, record["url"])
     body = document.select_one("body")
-    if body is None or len((page := blocks.read(document, body)).texts) < 2:
+    if body is None:
+        return None
+    menus.empty(body)
+    if len((page := blocks.read(document, body)).texts) < 2:
         return None
     layout, truth = features.describe(page), record["truth"]
     # Long blocks count most in a score over words, yet a stray line spoils a page too.
@@ -77,5 +78,5 @@ def example(record: Record) -> Example | None:
     known = np.nan_to_num(known)
     weights /= known @ (layout.size + 25) + 1000
     # Else the pages with least content among most clutter would outweigh all others.
-    weights /= np.sqrt(max(weights.sum(), 1))
+    weights /= max(weights.sum(), 1)
     return Example(record["id"], site_of(record), layout, known, weights)

@@ -10,16 +10,15 @@ from typing import TypeVar
 import click
 
 from citebag.text.html.main import model
-from citebag.text.html.main.arrays import (
-    Array,
-)
+from citebag.text.html.main.arrays import Array
 from training import fitting
 from training.examples import Example, example, fold_of, records
 
 Part = TypeVar("Part")
 
 INNER_FOLDS = 3
-MEMBERS = 3
+FIRST_MEMBERS = 2
+SECOND_MEMBERS = 4
 
 
 def fit(examples: list[Example]) -> model.Model:
@@ -34,11 +33,13 @@ def fit(examples: list[Example]) -> model.Model:
     second = _unseen(
         examples,
         lambda chosen: network(first, chosen, 1),
-        lambda n, part: model.second_features(examples[n].layout, first[n], part),
+        lambda n, part: model.second_features(examples[n].layout, first[n], part.chance(first[n])),
     )
     everything = list(range(len(examples)))
     return model.Model(
-        *lexicons(everything), network(first, everything, MEMBERS), network(second, everything, MEMBERS)
+        *lexicons(everything),
+        network(first, everything, FIRST_MEMBERS),
+        network(second, everything, SECOND_MEMBERS),
     )
 
 

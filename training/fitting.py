@@ -6,29 +6,27 @@ from collections.abc import Callable
 import numpy as np
 from scipy import optimize, sparse, special  # type: ignore[import-untyped]
 
-from citebag.text.html.main.arrays import (
-    Array,
-)
+from citebag.text.html.main.arrays import Array
 from citebag.text.html.main.features import Bag, Layout
-from citebag.text.html.main.model import Lexicon, Network
+from citebag.text.html.main.model import SLOTS, Lexicon, Network
 from training.examples import Example
 
 BATCH = 256
 HIDDEN = (64, 32)
-STEPS = 2000
+STEPS = 3000
 DECAY = 1.5
-DROP = 0.15
+DROP = 0.3
 
 
 def names_lexicon(examples: list[Example]) -> Lexicon:
     """A block's score is the sum over its ancestors' names."""
     spread = sparse.block_diag([_names_around(each.layout) for each in examples], "csr")
-    return _lexicon(examples, lambda layout: layout.name_words, spread, sites=4, penalty=1.0)
+    return _lexicon(examples, lambda layout: layout.name_words, spread, sites=4, penalty=0.5)
 
 
 def text_lexicon(examples: list[Example]) -> Lexicon:
     spread = sparse.identity(sum(len(each.labels) for each in examples), format="csr")
-    return _lexicon(examples, lambda layout: layout.text_words, spread, sites=12, penalty=0.1)
+    return _lexicon(examples, lambda layout: layout.text_words, spread, sites=12, penalty=0.05)
 
 
 def _names_around(layout: Layout) -> sparse.coo_matrix:
@@ -56,7 +54,9 @@ def _lexicon(
         by_site[each.site].append(bag_of(each.layout).hashes)
     used = np.concatenate([np.unique(np.concatenate(hashes)) for hashes in by_site.values()])
     hashes, counts = np.unique(used, return_counts=True)
-    empty = Lexicon(hashes[counts >= sites], np.zeros(0))
+    common = hashes[np.argsort(-counts, kind="stable")[: np.count_nonzero(counts >= sites)]]
+    # Of two words that want one slot, the commoner gets it.
+    empty = Lexicon(common[np.sort(np.unique(common % SLOTS, return_index=True)[1])], np.zeros(0))
     parts = []
     for bag in (bag_of(each.layout) for each in examples):
         places, known = empty.places(bag)

@@ -5,9 +5,7 @@ from collections import Counter
 
 import numpy as np
 
-from citebag.text.html.main.arrays import (
-    Array,
-)
+from citebag.text.html.main.arrays import Array
 
 _WORD = re.compile(r"\w+")
 _RUN = 4

@@ -263,3 +263,12 @@ async def test_hostile_bodies_end_within_the_limits_while_other_calls_are_answer
         assert any(ending in replies[url].text for ending in endings), replies[url].text
     assert answered > 3
     assert peak < 500_000_000
+
+
+async def test_a_page_too_large_to_convert_can_be_read_raw(bag, site):
+    url = site.serve("/dense", "<p>Entry of it.</p>" * 1_200_000)
+    async with bag.serve() as call:
+        refused = await call("web_fetch", url=url)
+        assert refused.code == "too_large"
+        assert 'format="raw"' in refused.text
+        assert "<p>Entry of it.</p>" in (await call("web_fetch", url=url, format="raw")).body

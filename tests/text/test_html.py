@@ -1,5 +1,6 @@
 import json
 import re
+from html import escape
 from pathlib import Path
 
 import pytest
@@ -274,3 +275,55 @@ PIECES = [
 @given(st.lists(st.sampled_from(PIECES), max_size=14), st.sampled_from(["main", "full"]))
 def test_any_tag_soup_gives_clean_text(pieces, format):
     assert not re.search(b"[\0\2]", read("".join(pieces), format).text.encode())
+
+
+POSTS = [
+    {"username": "ann", "cooked": "<p>Which <b>tide</b>?</p><script>unseen()</script>"},
+    {"username": "spam", "cooked": "<p>unseen</p>", "hidden": True},
+    {"username": "bo", "cooked": "<p>The spring tide.</p><p hidden>unseen</p>"},
+]
+PRELOADED = json.dumps({"topic_7": json.dumps({"title": "Tides", "post_stream": {"posts": POSTS}})})
+
+
+@pytest.mark.parametrize(
+    "html",
+    [
+        f'<div hidden id="data-preloaded" data-preloaded="{escape(PRELOADED)}"></div>',
+        '<script type="application/json" id="data-preloaded">{}</script>'.format(
+            PRELOADED.replace("<", r"\u003c")
+        ),
+        "<body><noscript><h1>Tides</h1><p><b>ann</b><p>Which <b>tide</b>?"
+        "<p><b>bo</b><p>The spring tide.</noscript>"
+        f'<div id="data-preloaded" data-preloaded="{escape(PRELOADED)}"></div>',
+    ],
+)
+def test_a_forum_thread_served_for_scripts_is_read_once(html):
+    document = read(html + SCRIPT, "main")
+    assert document.text == "# Tides\n\n**ann**\n\nWhich **tide**?\n\n**bo**\n\nThe spring tide."
+    assert document.obstacle is None
+
+
+@pytest.mark.parametrize("data", ["", "[", "[]", '{"topic_1": 3}', '{"topic_1": "{}"}', "[" * 100_000])
+def test_other_preloaded_data_is_passed_over(data):
+    assert (
+        read(f'<p>Closed.</p><div id="data-preloaded" data-preloaded="{escape(data)}"></div>').text
+        == "Closed."
+    )
+
+
+@pytest.mark.parametrize("format", ["main", "full"])
+def test_scripts_stay_unseen_at_any_depth(format):
+    deep = "Ebb <script>a < b</script>and <style>p {}</style>flow <script src=x></script>é"
+    assert (
+        read("<style>.x {display: none}</style><p class=x>a</p>" + "<div>" * 600 + deep, format).text
+        == "Ebb and flow é"
+    )
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "cp1251"])
+def test_a_long_raw_page_is_decoded_by_text_that_comes_late(encoding):
+    html = (
+        "<title>T</title>" + "<p>tide</p>" * 200_000 + "<p>Совет порта собрался во вторник, чтобы решить.</p>"
+    )
+    document = page.convert(html.encode(encoding), None, URL, "raw")
+    assert (document.title, document.text[-60:], len(document.text)) == ("T", html[-60:], len(html))

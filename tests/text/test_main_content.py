@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from citebag.text.html import page, tree
-from citebag.text.html.main import keep_main, model
+from citebag.text.html.main import keep_main, menus, model
 
 SENTENCES = {
     "en": [
@@ -181,3 +181,18 @@ def test_the_weights_are_small_plain_numbers_with_their_credit():
     with np.load(model.WEIGHTS, allow_pickle=False) as file:
         assert "CC BY 4.0" in str(file["credit"])
         assert {file[key].dtype.kind for key in file if key != "credit"} == {"f", "u"}
+
+
+@pytest.mark.parametrize("opening", ["<nav>", "<header><ul><li>", '<ul class="menu"><li>'])
+def test_what_is_marked_as_a_menu_but_holds_prose_is_left_to_the_model(opening):
+    body = tree.load(site(opening + tagged(paragraphs(1))).encode(), None, "").select_one("body")
+    body.insert_adjacent_html("afterbegin", MENU.replace("Menu", "Emptied"))
+    menus.empty(body)
+    assert paragraphs(1)[0] in body.text
+    assert "Emptied" not in body.text
+
+
+def test_links_in_the_content_are_no_menu():
+    body = tree.load(site(f"<main>{MENU}</main>").encode(), None, "").select_one("body")
+    menus.empty(body)
+    assert "Menu sport" in body.select_one("main").text

@@ -2,6 +2,7 @@
 
 import re
 from functools import cached_property
+from itertools import accumulate
 
 from turbohtml import Document, Element, Node
 
@@ -53,6 +54,11 @@ def size(node: Node) -> int:
     return sum(map(len, node.stripped_strings))
 
 
+def has_size(node: Node, least: int) -> bool:
+    """Reads no further than it must."""
+    return any(total >= least for total in accumulate(map(len, node.stripped_strings), initial=0))
+
+
 def _is_shown_anyway(element: Element, how: styles.Hiding) -> bool:
     if how == "font":  # a layout trick, where the children set a size of their own
         return element.select_one("[class], [style*=font]") is not None
@@ -90,6 +96,8 @@ class _Page:
         if len(element.text) < LOADING_CHARS:
             return False
         inside = size(element)
+        if inside <= PAGE_CHARS and self._is_long:
+            return False
         outside = self._size - inside
         is_page = element.matches("main, :has(main, h1, nav, footer)")
         if is_page and inside > max(PAGE_CHARS, 10 * outside):
@@ -113,6 +121,10 @@ class _Page:
     @cached_property
     def _has_one_title(self) -> bool:
         return len({title.text.strip() for title in self._document.select("h1")}) == 1
+
+    @cached_property
+    def _is_long(self) -> bool:
+        return has_size(self._body, 2 * PAGE_CHARS)
 
     @cached_property
     def _size(self) -> int:

@@ -14,7 +14,7 @@ UNSAFE_IN_TARGET = str.maketrans({" ": "%20", "<": "%3C", ">": "%3E", "|": "%7C"
 
 def set_base(document: Document, url: str) -> None:
     """Leave one `<base>`, with the absolute address that links are relative to."""
-    if (given := document.select_one("base[href]")) is not None:
+    if (given := next((each for each in document.select("base") if "href" in each.attrs), None)) is not None:
         joined = _join(url, given.attr("href") or "")
         url = joined if joined.startswith("http") else url
         document.remove("base")

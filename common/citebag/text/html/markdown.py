@@ -20,9 +20,6 @@ HEADINGS = "h1, h2, h3, h4, h5, h6"
 SPACED = ("button", "label", "option", "textarea", "text", "time")
 NEEDS_NO_RAISING = re.compile(r"\[.*\]|[®™©*†‡]+|st|nd|rd|th|TM|", re.DOTALL)
 LOOKS_LIKE_MARKUP = re.compile(r"\s*(?=```|~~~|#{1,6} )")
-STARTS_LIKE_MARKUP = (
-    "boolean(//text()[contains(., '# ') or contains(., '```') or contains(., '~~~')][not(parent::code)])"
-)
 EMPTY_LINE = re.compile(r"\n[ >]*(?:\\|[-*]|#{1,6}) *(?=\n)")
 # turbohtml writes these as tags where strict Markdown would not take the marks; a model takes both.
 INLINE_MARKS = {"strong": "**", "em": "*", "s": "~~", "del": "~~", "code": "`"}
@@ -39,8 +36,11 @@ def render(document: Document, base: str) -> str:
     links.resolve(document, base)
     _free_blocks(document)
     tables.rewrite(document)
-    _escape_line_starts(document)
-    _shield_quoted_tags(document)
+    text = document.text
+    if "# " in text or "```" in text or "~~~" in text:
+        _escape_line_starts(document)
+    if "<" in text and INLINE_TAG.search(text):
+        _shield_quoted_tags(document)
     return _tidy(document.to_markdown(OPTIONS))
 
 
@@ -122,8 +122,6 @@ def _free_blocks(document: Document) -> None:
 
 def _escape_line_starts(document: Document) -> None:
     """Prose is left as written, except where it would open a code block or pose as a heading."""
-    if not document.xpath(STARTS_LIKE_MARKUP):
-        return
     for node in document.descendants:
         if isinstance(node, Text) and (start := LOOKS_LIKE_MARKUP.match(node.data)):
             before, parent = node.previous_sibling, node.parent
@@ -138,10 +136,9 @@ def _escape_line_starts(document: Document) -> None:
 
 def _shield_quoted_tags(document: Document) -> None:
     """Tags that the page quotes must not be taken for those that turbohtml writes."""
-    if INLINE_TAG.search(document.text):
-        for node in document.descendants:
-            if isinstance(node, Text) and "<" in node.data:
-                node.data = node.data.replace("<", "<" + code.SHIELD)
+    for node in document.descendants:
+        if isinstance(node, Text) and "<" in node.data:
+            node.data = node.data.replace("<", "<" + code.SHIELD)
 
 
 def _tidy(text: str) -> str:

@@ -65,8 +65,10 @@ def shown_title(document: Document) -> str:
 
 
 def shown_author(document: Document) -> str | None:
+    candidates = document.select(",".join(BYLINES))
     for selector in BYLINES:
-        if (element := document.select_one(selector)) is not None and element.closest(ASIDES) is None:
+        element = next((each for each in candidates if each.matches(selector)), None)
+        if element is not None and element.closest(ASIDES) is None:
             return _byline([element.text]) if len(element.text.split()) <= 8 else None
     return None
 

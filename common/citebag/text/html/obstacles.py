@@ -1,9 +1,10 @@
 """Pages that stand in for the content: empty shells, bot walls and sign-in forms."""
 
 import re
+from collections.abc import Callable
 from dataclasses import dataclass
 
-from turbohtml import Document, parse
+from turbohtml import Document, Element, parse
 
 from citebag.text.document import Obstacle
 
@@ -67,7 +68,7 @@ class Signs:
     asks_for_script: bool
 
 
-def signs(document: Document) -> Signs:
+def _signs(document: Document) -> Signs:
     return Signs(
         document.select_one(PROGRAMS) is not None,
         document.select_one(WALL_PARTS) is not None,
@@ -76,16 +77,12 @@ def signs(document: Document) -> Signs:
     )
 
 
-def recognise(document: Document, title: str, signs: Signs) -> Obstacle | None:
-    """Judge a tree that holds only what is visible."""
+def recognise(document: Document, title: str, as_served: Callable[[], Document]) -> Obstacle | None:
+    """Judge a tree that holds only what is visible. Few pages are so short that their scripts matter."""
     body = document.select_one("body")
-    if body is None or len(body.text) > MAX_SOURCE_CHARS:
+    if body is None or _says_much(body):
         return None
-    around = sum(
-        len(_words(part.text)) for part in body.select(f":is({SURROUNDINGS}):not(:is({SURROUNDINGS}) *)")
-    )
-    if len(_words(body.text)) - around > MAX_WALL_CHARS:
-        return None
+    signs = _signs(as_served())
     lines = [line for line in map(_words, _core_text(document).splitlines()) if line]
     text, title = " ".join(lines), _words(title)
     is_article = body.select_one("article p, pre") is not None
@@ -96,6 +93,19 @@ def recognise(document: Document, title: str, signs: Signs) -> Obstacle | None:
     if signs.has_programs and _is_shell(document, title, lines, signs):
         return "script"
     return None
+
+
+def _says_much(body: Element) -> bool:
+    said = 0
+    for paragraph in body.iter_elements("p"):  # on most pages the first few settle it
+        if paragraph.closest(SURROUNDINGS) is None and paragraph.select_one(f"p, {SURROUNDINGS}") is None:
+            said += len(_words(paragraph.text))
+            if said > MAX_WALL_CHARS:
+                return True
+    if len(text := body.text) > MAX_SOURCE_CHARS:
+        return True
+    around = body.select(f":is({SURROUNDINGS}):not(:is({SURROUNDINGS}) *)")
+    return len(_words(text)) - sum(len(_words(part.text)) for part in around) > MAX_WALL_CHARS
 
 
 def _words(text: str) -> str:

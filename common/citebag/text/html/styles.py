@@ -12,9 +12,7 @@ Hiding = Literal["display", "visibility", "opacity", "font", "box"]
 # Larger sheets are frameworks, whose rules override each other and take milliseconds to read.
 MAX_CSS_CHARS = 20_000
 MAX_SELECTORS = 100
-SUSPECT = re.compile(
-    r"none|hidden|collapse|opacity|transparent|clip|scale|font-size|:\s*-\d{3}", re.IGNORECASE
-)
+SUSPECT = re.compile(r"none|hidden|collapse|opacity|transparent|clip|scale|font-size|:\s*-\d{3}")
 SHOWING = re.compile(
     r"display\s*:(?!\s*none)|visibility\s*:\s*visible|opacity\s*:\s*(1|0?\.[1-9])|animation|max-height\s*:\s*[1-9n]",
     re.IGNORECASE,
@@ -32,9 +30,10 @@ RESPONSIVE = re.compile(r":(block|flex|grid|inline|table|contents)|\bd-(sm|md|lg
 
 @lru_cache(maxsize=256)  # pages repeat their inline styles
 def hiding(declarations: str) -> Hiding | None:
+    declarations = declarations.lower()
     if not SUSPECT.search(declarations):
         return None
-    pairs = (part.partition(":") for part in COMMENT.sub("", declarations.lower()).split(";"))
+    pairs = (part.partition(":") for part in COMMENT.sub("", declarations).split(";"))
     style = {name.strip(): value.partition("!")[0].strip() for name, _, value in pairs}
     if style.get("display") == "none":
         return "display"

@@ -3,21 +3,37 @@
 import re
 
 import turbohtml
+import turbohtml.detect  # also registers the whatwg-* codecs
 from turbohtml import Document, Element, Text
 
-from citebag.text.html import formulas, hidden, links
+from citebag.text.html import discourse, formulas, hidden, links, nesting
 
 NEVER_SHOWN = (
     "script, style, template, iframe, noembed, datalist, rp, svg title, svg desc, svg defs, svg metadata"
 )
+# A page that shows less than this shows only its frame.
+FRAME_CHARS = 300
 # Tag characters spell out ASCII unseen, and so can a run of variation selectors.
 INVISIBLE = re.compile("[\U000e0000-\U000e007f\u00ad\ufeff]|[\ufe00-\ufe0f\U000e0100-\U000e01ef]{2,}")
 
 
 def load(body: bytes, charset: str | None, url: str) -> Document:
-    document = parse(body, charset)
+    document = parse_page(body, charset)
     keep_visible(document, url)
     return document
+
+
+def parse_page(body: bytes, charset: str | None) -> Document:
+    """The tree, however deeply the page is nested."""
+    document = parse(body, charset)
+    if nesting.has_spilled(document):
+        document = parse(nesting.mark_ends(decode(body, document.encoding)).encode(), "utf-8")
+        nesting.put_back(document)
+    return document
+
+
+def decode(body: bytes, encoding: str | None) -> str:
+    return body.decode(f"whatwg-{encoding or 'utf-8'}").removeprefix("\ufeff").replace("\0", "\ufffd")
 
 
 def parse(body: bytes, charset: str | None) -> Document:
@@ -40,7 +56,11 @@ def keep_visible(document: Document, url: str) -> None:
     _open_templates(document)
     formulas.write_as_tex(document)
     css = [style.text for style in document.select("style:not([media*=print], [media*=width])")]
-    _remove_unshown(document)
+    thread = document.select_one(discourse.HOLDER)
+    fallbacks = [fallback.text for fallback in document.select("noscript")]
+    document.remove(f"noscript, {NEVER_SHOWN}")
+    if (body := document.select_one("body")) is not None:
+        body.extend(_fallback_content(body, fallbacks) or _preloaded_content(body, thread))
     hidden.remove(document, css, has_scripts)
     links.set_base(document, url)
     _remove_comments(document)
@@ -104,14 +124,19 @@ def _remove_fallback(place: Element) -> None:
         node.extract()
 
 
-def _remove_unshown(document: Document) -> None:
+def _fallback_content(body: Element, sources: list[str]) -> list[Element]:
     """Few readers see `<noscript>`, but some forums serve their whole content in it."""
-    fallbacks = document.select("noscript")
-    sources = [fallback.text for fallback in fallbacks]
-    body = document.select_one("body")
-    document.remove(f"noscript, {NEVER_SHOWN}")
-    if not sources or body is None or (size := hidden.size(body)) >= sum(map(len, sources)):
-        return
-    parts = [turbohtml.parse_fragment(source, positions=False).remove(NEVER_SHOWN) for source in sources]
-    if sum(map(hidden.size, parts)) > size:
-        body.extend(parts)
+    if hidden.has_size(body, sum(map(len, sources))):
+        return []
+    parts = list(map(_fragment, sources))
+    return [] if hidden.has_size(body, sum(map(hidden.size, parts))) else parts
+
+
+def _preloaded_content(body: Element, holder: Element | None) -> list[Element]:
+    if holder is None or hidden.has_size(body, FRAME_CHARS):
+        return []
+    return [_fragment(discourse.thread(holder))]
+
+
+def _fragment(source: str) -> Element:
+    return turbohtml.parse_fragment(source, positions=False).remove(NEVER_SHOWN)

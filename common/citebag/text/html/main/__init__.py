@@ -8,7 +8,7 @@ os.environ.setdefault("VECLIB_MAXIMUM_THREADS", "1")
 
 from turbohtml import Document
 
-from citebag.text.html.main import blocks, features, model, pruning, selection
+from citebag.text.html.main import blocks, features, menus, model, pruning, selection
 
 # Larger pages are books and listings, nearly all content, and their features would fill memory.
 MOST_BLOCKS = 12_000
@@ -25,6 +25,7 @@ def keep_main(document: Document) -> bool:
     """Prune the document to its main content, and tell whether that choice is confident."""
     if (body := document.select_one("body")) is None:
         return True
+    menus.empty(body)
     if document.xpath(TOO_MANY_NODES) or len((page := blocks.read(document, body)).texts) > MOST_BLOCKS:
         body.remove(SET_APART)
         return True

@@ -17,7 +17,8 @@ def log(values: Array | float) -> Array:
 def running(values: Array) -> Array:
     """The sum of all values before each position, the end included."""
     sums = np.zeros(len(values) + 1)
-    values.cumsum(out=sums[1:])
+    sums[1:] = values
+    np.add.accumulate(sums, out=sums)
     return sums
 
 
@@ -39,7 +40,7 @@ def along_ancestors(combine: np.ufunc, values: Array, parent: Array) -> Array:
 
     The body's value is combined many times, so it should be neutral.
     """
-    while parent.any():
+    while np.count_nonzero(parent):
         values, parent = combine(values, values[parent]), parent[parent]
     return values
 
@@ -54,6 +55,6 @@ def shared_container(first: Array, last: Array, block: int, count: int) -> tuple
 
 def follow(pointers: Array) -> Array:
     """Where each chain of pointers ends, at an entry that points to itself."""
-    while ((further := pointers[pointers]) != pointers).any():
+    while np.count_nonzero((further := pointers[pointers]) != pointers):
         pointers = further
     return pointers

@@ -1,16 +1,19 @@
 """A page as flat arrays: its elements, and its text cut into blocks that are kept or dropped whole."""
 
+from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
-from itertools import pairwise, repeat
+from itertools import count, pairwise, repeat
 from operator import attrgetter
-from typing import cast
+from typing import TypeVar, cast
 
 import numpy as np
 from turbohtml import Document, Element, Node, Text
 
 from citebag.text.html import links
 from citebag.text.html.main.arrays import Array, along_ancestors, follow
+
+Item = TypeVar("Item")
 
 # What an element is. Each tag or ARIA role stands for its kind's name.
 KINDS = {
@@ -68,7 +71,8 @@ class Page:
     type: str  # Open Graph's
     host: str
     elements: list[Element]
-    names: list[str]  # an element's tag, class, id and schema.org property, if it holds text
+    names: list[str]  # each combination of tag, class, id and schema.org property that holds text
+    name: Array  # an element's place in `names`
     parent: Array
     kind: Array
     within: Array  # the kinds of an element and of all its ancestors
@@ -104,9 +108,11 @@ def read(document: Document, body: Element) -> Page:
     parent, run_parent = (
         _numbers(map(numbers.get, map(attrgetter("parent"), each), repeat(0))) for each in (elements, runs)
     )
-    flags = _numbers(map(_FLAGS.get, map(attrgetter("tag"), elements), repeat(0)))
+    tags = list(map(attrgetter("tag"), elements))
+    flags = _numbers(map(_FLAGS.get, tags, repeat(0)))
     for element in body.select("[role]"):
-        flags[numbers[element]] |= _BITS.get(element.attr("role") or "", 0)
+        if bit := _BITS.get(element.attr("role") or ""):
+            flags[numbers[element]] |= bit
     for number in np.flatnonzero(flags & _TABLE).tolist():
         flags[number] |= _WHOLE if _holds_data(elements[number]) else 0
     within = along_ancestors(np.bitwise_or, flags, parent)
@@ -122,31 +128,33 @@ def read(document: Document, body: Element) -> Page:
     run_block = opens.cumsum() - 1
     pieces = np.full(len(nodes), "", object)
     pieces[element_places[flags & (_BLOCK | _BREAK) != 0]] = " "
-    pieces[text_places] = np.array(data, object)
+    pieces[text_places] = np.fromiter(data, object, len(data))
 
     before = np.append(0, np.bincount(run_parent, minlength=len(elements)).cumsum())
-    count, start = before[end] - before[:-1], run_places.searchsorted(element_places)
+    held, start = before[end] - before[:-1], run_places.searchsorted(element_places)
     block_at = np.append(run_block, np.count_nonzero(opens))
+    names, name = _names(elements, tags, held)
     return Page(
         title=_title(document),
         description=_meta(document, 'meta[name="description" i], meta[property="og:description"]'),
         type=_meta(document, 'meta[property="og:type"]'),
         host=links.base(document).partition("//")[2].partition("/")[0].removeprefix("www."),
         elements=elements,
-        names=_names(elements, count),
+        names=names,
+        name=name,
         parent=parent,
         kind=flags & (_BLOCK - 1),
         within=within & (_BLOCK - 1),
         apart=np.bincount(owner[run_parent], minlength=len(elements))[owner] == 0,
         end=end,
         first=block_at[start],
-        last=np.where(count > 0, block_at[start + count - 1] + 1, block_at[start]),
+        last=np.where(held > 0, block_at[start + held - 1] + 1, block_at[start]),
         runs=runs,
         run_parent=run_parent,
         run_block=run_block,
         run_length=lengths[lengths > 0],
         texts=_texts(pieces.tolist(), run_places[opens].tolist()),
-        holder=_holders(parent, start + count, run_parent, opens),
+        holder=_holders(parent, start + held, run_parent, opens),
         undivided=whole[run_parent[opens]],
     )
 
@@ -155,19 +163,23 @@ def _numbers(values: Iterable[int]) -> Array:
     return np.fromiter(values, np.int64)
 
 
-def _pick(nodes: list[Node], places: Array) -> list[Node]:
-    return list(map(nodes.__getitem__, places.tolist()))
+def _pick(items: list[Item], places: Array) -> list[Item]:
+    return list(map(items.__getitem__, places.tolist()))
 
 
 def _texts(pieces: list[str], starts: list[int]) -> list[str]:
-    return [" ".join("".join(pieces[a:b]).split()) for a, b in pairwise([*starts, len(pieces)])]
+    texts = ["".join(pieces[a:b]).strip() for a, b in pairwise([*starts, len(pieces)])]
+    return [" ".join(text.split()) if "\n" in text or "  " in text else text for text in texts]
 
 
-def _names(elements: list[Element], runs: Array) -> list[str]:
-    return [
-        f"{e.tag} {e.attr('class', '')} {e.attr('id', '')} {e.attr('itemprop', '')}" if count else ""
-        for e, count in zip(elements, [0, *runs[1:].tolist()], strict=True)
-    ]
+def _names(elements: list[Element], tags: list[str], runs: Array) -> tuple[list[str], Array]:
+    places = np.flatnonzero(runs)[1:]
+    named = _pick(elements, places)
+    attributes = (map(Element.attr, named, repeat(each)) for each in ("class", "id", "itemprop"))
+    rows: dict[tuple[str | None, ...], int] = defaultdict(count(1).__next__, {(): 0})
+    name = np.zeros(len(elements), int)
+    name[places] = _numbers(map(rows.__getitem__, zip(_pick(tags, places), *attributes, strict=True)))
+    return [" ".join(filter(None, row)) for row in rows], name
 
 
 def _holders(parent: Array, closes: Array, run_parent: Array, opens: Array) -> Array:

@@ -17,12 +17,12 @@ from citebag.text.html.main.features import Layout
 def of_words(layout: Layout, name_scores: Array, text_scores: Array) -> Array:
     own = name_scores[layout.name]
     own[0] = 0
-    total, least, most = (
-        along_ancestors(combine, own, layout.parent)[layout.holder]
-        for combine in (np.add, np.minimum, np.maximum)
+    totals, least, most = (
+        along_ancestors(each, own, layout.parent) for each in (np.add, np.minimum, np.maximum)
     )
+    total, least, most = totals[layout.holder], least[layout.holder], most[layout.holder]
     typical = total @ layout.size / layout.size.sum()
-    near = total - along_ancestors(np.add, own, layout.parent)[layout.containers[1]]
+    near = total - totals[layout.containers[1]]
     columns = [total, total - typical, total - total.max(), least, most, near, own[layout.holder]]
     columns += [own[layout.containers[0]], text_scores, shifted(text_scores, 1), shifted(text_scores, -1)]
     sums, start, stop = (

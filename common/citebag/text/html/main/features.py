@@ -14,11 +14,12 @@ from citebag.text.html.main.arrays import (
     shifted,
     window,
 )
-from citebag.text.html.main.blocks import BIT, HEADING, KINDS, Page
+from citebag.text.html.main.blocks import BIT, HEADING, Page
 
 LEVELS = 4
 _SAMPLED = 600_000  # characters of a page whose words are looked at
 _BUCKETS = 1 << 13
+_MARKS = np.array([[bit] for bit in BIT.values() if bit < BIT["bold"]])
 
 
 @dataclass(frozen=True)
@@ -55,21 +56,21 @@ def describe(page: Page) -> Layout:
     limit = min(400, _SAMPLED // count)
     sample = [text if len(text) <= limit else text[: limit - 8] + text[-8:] for text in page.texts]
     split = words.split([*sample, page.title, page.description])
-    shares = split.counts[:count] / np.maximum(split.counts[:count].sum(1, keepdims=True) - 1, 1)
+    shares = split.counts()[:count] / np.maximum(np.diff(split.spaces)[:count, None] - 1, 1)
+    final = split.final()[:count]
     size = np.fromiter(map(len, page.texts), float, count) * (1 + 1.7 * shares[:, words.WIDE])
     own = split.string < count
     text_words = _bag(split.hashes[own], split.string[own], count)
     phrases = np.bincount(text_words.row, text_words.hashes, count).astype(np.int64)
     targets = _targets(page)
 
-    rows: dict[str, int] = {}
-    name = np.array([rows.setdefault(each, len(rows)) for each in page.names])
-    names = words.split([n[: min(160, _SAMPLED // len(rows))] for n in rows])
+    name, longest = page.name, min(160, _SAMPLED // len(page.names))
+    names = words.split([each[:longest] for each in page.names])
     # Digits hash alike, so the names "post-17" and "post-23" have one style.
-    style = np.bincount(names.string, names.hashes, len(rows)).astype(np.int64)[name]
+    style = np.bincount(names.string, names.hashes, len(page.names)).astype(np.int64)[name]
 
     linked = _share_in(page, BIT["link"])
-    ends_sentence = split.final[:count] == words.STOP
+    ends_sentence = final == words.STOP
     prose = size * (1 - linked) * np.clip((size - 40) / 80, 0, 1)
     containers = _containers(page)
     heading = page.marked(HEADING)
@@ -84,11 +85,11 @@ def describe(page: Page) -> Layout:
     densest = int(np.argmax(np.bincount(containers[0], prose)[containers[0]] * (prose > 0)))
 
     columns = [log(size), linked, in_title, of_title, *_overlap(split, count, count + 1), ends_sentence]
-    columns += [split.final[:count] == words.COLON, size / size.max(), _topicality(text_words, prose)]
+    columns += [final == words.COLON, size / size.max(), _topicality(text_words, prose)]
     columns += [np.sqrt(shares[:, kind]) for kind in (words.DIGIT, words.STOP, words.COMMA, words.SIGN)]
     columns += [np.sqrt(shares[:, words.UPPER]), log(np.bincount(page.run_block))]
     columns += [_share_in(page, BIT[kind]) for kind in ("bold", "italic", "time", "code")]
-    columns += [page.marked(BIT[kind]) for kind in list(KINDS)[: list(KINDS).index("bold")]]
+    columns += [*(page.within[page.holder] & _MARKS != 0)]
     columns += [_repeated(page.texts), *_destinations(page, targets), page.undivided]
     columns += _place(page, size, prose, headline, densest)
     for values in (log(size), linked, heading, ends_sentence):
@@ -109,7 +110,7 @@ def describe(page: Page) -> Layout:
     features = np.empty((len(columns) + len(overall), count), np.float32)
     features[: len(columns)] = columns
     features[len(columns) :] = np.array(overall)[:, None]
-    name_words = _bag(names.hashes, names.string, len(rows))
+    name_words = _bag(names.hashes, names.string, len(page.names))
     return Layout(
         page.parent,
         page.first,
@@ -128,11 +129,12 @@ def describe(page: Page) -> Layout:
 
 
 def _bag(hashes: Array, row: Array, size: int) -> Bag:
-    return Bag(hashes, row, (np.bincount(row, minlength=size)[row] ** -0.5).astype(np.float32), size)
+    return Bag(hashes, row, (np.maximum(np.bincount(row), 1).astype(np.float32) ** -0.5)[row], size)
 
 
 def _numbered(keys: Array) -> Array:
-    return np.unique(keys, return_inverse=True)[1]
+    """Small numbers that are equal where the keys are."""
+    return np.sort(keys).searchsorted(keys)
 
 
 def _depths(page: Page) -> Array:
@@ -190,7 +192,8 @@ def _targets(page: Page) -> dict[int, str]:
 def _clues(text_words: Bag, phrases: Array, targets: dict[int, str], limit: int) -> Bag:
     """Beside a block's words: its first word, its whole text, and the words that start its link's address."""
     starts = np.flatnonzero(np.diff(text_words.row, prepend=-1))
-    address = words.split([target[: min(limit, 48)] for target in targets.values()])
+    longest = min(limit, 48)
+    address = words.split([target[:longest] for target in targets.values()])
     linked = _bag(address.hashes, np.array(list(targets), int)[address.string], text_words.size)
     hashes = [
         text_words.hashes,
@@ -234,7 +237,8 @@ def _place(page: Page, size: Array, prose: Array, headline: int, densest: int) -
 def _surroundings(
     page: Page, containers: Array, style: Array, size: Array, prose: Array, linked: Array, heading: Array
 ) -> list[Array]:
-    start, stop = page.first[containers], page.last[containers]
+    start, stop, ends = page.first[containers], page.last[containers], page.end[containers]
+    spans = stop - start
 
     def total(values: Array) -> Array:
         sums = running(values)
@@ -243,20 +247,22 @@ def _surroundings(
 
     def held(kind: str) -> Array:
         sums = running(page.kind & BIT[kind] != 0)
-        per_block: Array = (sums[page.end[containers]] - sums[containers]) / (stop - start)
+        per_block: Array = (sums[ends] - sums[containers]) / spans
         return np.sqrt(np.minimum(per_block, 1))
 
     sizes, proses = total(size), total(prose)
-    twins = _numbered(style * 8191 + page.parent)
-    alike = np.maximum(np.bincount(twins)[twins], np.bincount(twins)[twins][page.parent])
+    # Siblings of one style share a bucket, and chance adds few others.
+    family = (style + page.parent * 40_503) % (8 * len(style) + 1)
+    twins = np.bincount(family)[family]
+    alike = np.maximum(twins, twins[page.parent])
     return [
-        *log(stop - start),
+        *log(spans),
         *log(sizes),
         *(proses / sizes),
         *(proses / (prose.sum() + 1)),
         *(total(linked * size) / sizes),
-        *(total(heading) / (stop - start))[:3],
-        *((np.arange(len(size)) - start) / np.maximum(stop - start - 1, 1))[:3],
+        *(total(heading) / spans)[:3],
+        *((np.arange(len(size)) - start) / np.maximum(spans - 1, 1))[:3],
         *log(alike[containers] - 1),
         *held("image")[:2],
         *held("control")[:3],

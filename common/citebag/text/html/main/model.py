@@ -1,18 +1,19 @@
 """Each block's chance of being main content: word scores, then two passes of small networks."""
 
-from dataclasses import dataclass
-from functools import cache
+from dataclasses import asdict, dataclass
+from functools import cache, cached_property
 from pathlib import Path
 
 import numpy as np
 
 from citebag.text.html.main import context
-from citebag.text.html.main.arrays import (
-    Array,
-)
+from citebag.text.html.main.arrays import Array
 from citebag.text.html.main.features import Bag, Layout
 
 WEIGHTS = Path(__file__).with_name("weights.npz")
+SLOTS = 1 << 18
+# The second pass seldom overturns a verdict this sure, and many blocks have one.
+HOPELESS = 0.03
 CREDIT = (
     "Trained on WCXB (Murrough Foley, CC BY 4.0, github.com/Murrough-Foley/web-content-extraction-benchmark) "
     "and on trafilatura's evaluation set (Adrien Barbaresi, Lukas Kozmus, Lena Klink and tsolewski, "
@@ -22,12 +23,18 @@ CREDIT = (
 
 @dataclass(frozen=True)
 class Lexicon:
-    hashes: Array  # in order
+    hashes: Array  # no two in one slot
     weights: Array
+
+    @cached_property
+    def _slots(self) -> Array:
+        slots = np.zeros(SLOTS, np.uint16)
+        slots[self.hashes % SLOTS] = np.arange(len(self.hashes))
+        return slots
 
     def places(self, bag: Bag) -> tuple[Array, Array]:
         """Where each word of the bag would be, and whether it is there."""
-        places = np.minimum(self.hashes.searchsorted(bag.hashes), len(self.hashes) - 1)
+        places = self._slots.take(bag.hashes & SLOTS - 1).astype(np.intp)
         return places, self.hashes[places] == bag.hashes
 
     def score(self, bag: Bag) -> Array:
@@ -46,10 +53,18 @@ class Network:
     w3: Array
     b3: Array
 
+    @cached_property
+    def _first_layer(self) -> Array:
+        """One wide product is quicker than several narrow ones."""
+        return np.concatenate(self.w1.mT)
+
     def chance(self, features: Array) -> Array:
-        hidden = np.maximum(features.T @ self.w1 + self.b1, 0)
-        hidden = np.maximum(hidden @ self.w2 + self.b2, 0)
-        chance: Array = 0.5 + np.tanh((hidden @ self.w3 + self.b3)[:, :, 0] / 2).mean(0) / 2
+        members, _, width = self.w1.shape
+        hidden = (self._first_layer @ features).reshape(members, width, -1)
+        hidden += self.b1.mT
+        hidden = self.w2.mT @ np.maximum(hidden, 0, out=hidden) + self.b2.mT
+        scores = (self.w3.mT @ np.maximum(hidden, 0, out=hidden) + self.b3)[:, 0]
+        chance: Array = 0.5 + np.tanh(scores / 2).mean(0) / 2
         return chance.astype(float)
 
 
@@ -62,13 +77,16 @@ class Model:
 
     def chance(self, layout: Layout) -> Array:
         features = first_features(layout, self.names, self.text)
-        return self.second.chance(second_features(layout, features, self.first))
+        chance = self.first.chance(features)
+        revised = chance >= min(HOPELESS, chance.max())
+        chance[revised] = self.second.chance(second_features(layout, features, chance).compress(revised, 1))
+        return chance
 
     def save(self, path: Path) -> None:
         arrays = {
             f"{part}.{name}": array.astype(np.float16) if array.dtype.kind == "f" else array
             for part, values in vars(self).items()
-            for name, array in vars(values).items()
+            for name, array in asdict(values).items()
         }
         np.savez_compressed(path, credit=CREDIT, **arrays)
 
@@ -78,8 +96,8 @@ def first_features(layout: Layout, names: Lexicon, text: Lexicon) -> Array:
     return np.concatenate([layout.features, scores])
 
 
-def second_features(layout: Layout, features: Array, first: Network) -> Array:
-    return np.concatenate([features, context.of_chances(layout, first.chance(features))])
+def second_features(layout: Layout, features: Array, chance: Array) -> Array:
+    return np.concatenate([features, context.of_chances(layout, chance)])
 
 
 @cache

@@ -5,9 +5,7 @@ import re
 import numpy as np
 from turbohtml import Element, Text
 
-from citebag.text.html.main.arrays import (
-    Array,
-)
+from citebag.text.html.main.arrays import Array
 from citebag.text.html.main.blocks import BIT, BLOCKS, Page
 
 _PICTURE_FILE = re.compile(r"\.(?:avif|gif|jpe?g|png|svg|webp)\b", re.IGNORECASE)

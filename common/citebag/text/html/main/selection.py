@@ -4,11 +4,7 @@ import re
 
 import numpy as np
 
-from citebag.text.html.main.arrays import (
-    Array,
-    along_ancestors,
-    running,
-)
+from citebag.text.html.main.arrays import Array, along_ancestors, running
 from citebag.text.html.main.blocks import BIT, HEADING, Page
 from citebag.text.html.main.features import Layout
 
@@ -16,6 +12,7 @@ MENUS = BIT["nav"] | BIT["dialog"]
 MARGINS = BIT["header"] | BIT["footer"] | BIT["aside"]
 CONTENT = BIT["main"] | BIT["article"]
 _PLAIN_NAMES = 14
+_LINE_CHARS = 12  # a short line counts for more than its length
 _FURNITURE = re.compile(
     r"(?<![a-z])(?:ads?|advert\w*|breadcrumbs?|consent|cookies?|footer|menu|nav|navbar|navigation|newsletter"
     r"|related|share|sidebar)(?![a-z])",
@@ -37,10 +34,7 @@ def is_plain(layout: Layout) -> bool:
 
 def of_plain_page(page: Page, layout: Layout) -> Array:
     keep = _by_markup(page)
-    _, examples, kinds = np.unique(layout.name, return_index=True, return_inverse=True)
-    named = np.array([bool(_FURNITURE.search(page.names[each].partition(" ")[2])) for each in examples])[
-        kinds
-    ]
+    named = np.array([bool(_FURNITURE.search(name.partition(" ")[2])) for name in page.names])[page.name]
     sizes = running(layout.size * (1 - layout.linked))
     # A wrapper such as "has-sidebar" holds the content too.
     named &= sizes[page.last] - sizes[page.first] <= 0.8 * sizes[-1]
@@ -55,8 +49,9 @@ def of_plain_page(page: Page, layout: Layout) -> Array:
 def by_chance(page: Page, layout: Layout, chance: Array) -> tuple[Array, float]:
     """The blocks to keep, and the F1 score that is expected of them."""
     order = np.argsort(-chance)
-    gains = (chance * layout.size)[order].cumsum()
-    expected = float(2 * (gains / (layout.size[order].cumsum() + gains[-1])).max())
+    sizes = layout.size[order] + _LINE_CHARS
+    gains = (chance[order] * sizes).cumsum()
+    expected = float(2 * (gains / (sizes.cumsum() + gains[-1])).max())
     # A block raises the expected F1 exactly when its chance is over half of that score.
     keep = chance >= min(expected / 2, chance.max())
     keep |= _holes(page, layout, chance, keep)
@@ -72,13 +67,13 @@ def _holes(page: Page, layout: Layout, chance: Array, keep: Array) -> Array:
     after = np.minimum.accumulate(np.where(keep, blocks, len(keep) - 1)[::-1])[::-1]
     between = keep[before] & keep[after] & ~page.marked(MENUS | BIT["control"])
     # Paragraphs and items that stand in one row with kept ones on both sides.
-    row = page.parent[page.holder]
-    in_row = (
-        (row == row[before])
-        & (row == row[after])
-        & (layout.name[page.holder] == layout.name[page.holder[before]])
+    whole = np.where(page.kind[page.holder] == BIT["link"], page.parent[page.holder], page.holder)
+    row, name = page.parent[whole], layout.name[whole]
+    follows = (row == row[before]) & (name == name[before])
+    prose = (
+        follows & (row == row[after]) & ((layout.linked < 0.5) | page.marked(BIT["item"])) & (chance > 0.1)
     )
-    prose = in_row & ((layout.linked < 0.5) | page.marked(BIT["item"])) & (chance > 0.1)
+    prose |= follows & page.marked(BIT["p"]) & (chance > 0.25)
     data = page.marked(BIT["pre"] | BIT["table"]) & page.undivided
     holes: Array = (between & (prose | (data & (chance > 0.05)))) | (data & (chance > 0.25))
     return holes

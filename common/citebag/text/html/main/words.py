@@ -5,9 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from citebag.text.html.main.arrays import (
-    Array,
-)
+from citebag.text.html.main.arrays import Array
 
 OTHER, LOWER, UPPER, DIGIT, STOP, COMMA, COLON, SIGN, WIDE = range(9)
 _TABLE_SIZE = 0x3100  # beyond it lie ideographs, Hangul, full-width forms and emoji
@@ -34,32 +32,45 @@ def _tables() -> tuple[Array, Array]:
 
 
 _CLASSES, _CODES = _tables()
-_IN_WORD = np.isin(_CLASSES, (LOWER, UPPER, DIGIT, WIDE))
-_PLACES = np.cumprod(np.full(32, 0x01000193, np.uint32), dtype=np.uint32)
+_CODES *= np.isin(_CLASSES, (LOWER, UPPER, DIGIT, WIDE))  # zero for what is no part of a word
 
 
 @dataclass(frozen=True)
 class Words:
     hashes: Array
     string: Array  # the string that each word is from
-    counts: Array  # for each string, its characters of each class
-    final: Array  # the class of each string's last character
+    classes: Array  # of each character, with a space before each string and after the last
+    spaces: Array  # where those spaces are
+
+    def counts(self) -> Array:
+        """For each string, its characters of each class from UPPER on."""
+        places = np.flatnonzero(self.classes >= UPPER)
+        keys = _owners(places, self.spaces) * (WIDE + 1) + self.classes[places]
+        return np.bincount(keys, minlength=(len(self.spaces) - 1) * (WIDE + 1)).reshape(-1, WIDE + 1)
+
+    def final(self) -> Array:
+        """The class of each string's last character."""
+        final: Array = self.classes[self.spaces[1:] - 1]
+        return final
 
 
 def split(strings: list[str]) -> Words:
     """A word is a run of letters and digits, or one character of a script written without spaces."""
     points = np.frombuffer(" ".join(["", *strings, ""]).encode("utf-32-le", "replace"), np.uint32)
-    points = np.minimum(points, 0xFFFF).astype(np.intp)
-    lengths = np.fromiter(map(len, strings), int, len(strings)) + 1
-    classes, inside = _CLASSES.take(points), _IN_WORD.take(points)
-    string = np.repeat(np.arange(len(strings)), lengths)
-    counts = np.bincount(string * (WIDE + 1) + classes[1:], minlength=len(strings) * (WIDE + 1))
+    points = points.astype(np.intp)
+    classes, codes = _CLASSES.take(points, mode="clip"), _CODES.take(points, mode="clip")
+    inside = codes != 0
     # Capitals start words, so that "postBody" has the words of "post-body".
     breaks = ~inside[:-1] | (classes[1:] == WIDE) | ((classes[1:] == UPPER) & (classes[:-1] == LOWER))
     starts = np.flatnonzero(inside[1:] & breaks)
-    places = np.arange(len(points) - 1) - np.repeat(
-        np.append(0, starts), np.diff(starts, prepend=0, append=len(points) - 1)
-    )
-    terms = _CODES.take(points[1:]) * _PLACES.take(places & 31) * inside[1:]
-    hashes = np.add.reduceat(terms, starts, dtype=np.uint32)
-    return Words(hashes, string[starts], counts.reshape(-1, WIDE + 1), classes[lengths.cumsum() - 1])
+    # A word's hash is the sum over its pairs of neighbouring characters.
+    terms = codes[1:] * (codes[:-1] >> 7 | 1)
+    terms[starts] = codes[1:][starts]
+    spaces = (np.fromiter(map(len, ["", *strings]), int) + 1).cumsum() - 1
+    return Words(np.add.reduceat(terms, starts, dtype=np.uint32), _owners(starts, spaces), classes, spaces)
+
+
+def _owners(places: Array, spaces: Array) -> Array:
+    """The string at each place."""
+    before = places.searchsorted(spaces)
+    return np.arange(len(spaces) - 1).repeat(before[1:] - before[:-1])
