@@ -106,6 +106,13 @@ def test_a_file_that_cannot_be_parsed_is_named_and_nothing_of_its_client_is_touc
     assert tree(bag.home) == before
 
 
+def test_comments_are_refused_where_the_client_would_ignore_the_file(bag):
+    plant(bag, {".claude/settings.json": '{\n  // Mine\n  "theme": "dark"\n}'})
+    before = tree(bag.home)
+    assert "ignores all of it" in bag.run("install", "claude", "--yes", check=False).stderr
+    assert tree(bag.home) == before
+
+
 def test_an_entry_made_by_hand_is_replaced_with_its_variables_kept_and_hidden(bag):
     text = f'[mcp_servers."citebag"]\ncommand = "citebag"\nenv = {{ TAVILY_API_KEY = "{SECRET}" }}\n'
     [path] = plant(bag, {".codex/config.toml": text})

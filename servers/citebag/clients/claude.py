@@ -25,7 +25,7 @@ class ClaudeCode(Client):
     def files(self) -> list[ConfigFile]:
         servers = place("CLAUDE_CONFIG_DIR", Path.home()) / ".claude.json"
         settings = place("CLAUDE_CONFIG_DIR", Path.home() / ".claude") / "settings.json"
-        return [ConfigFile(servers, jsonc), ConfigFile(settings, jsonc)]
+        return [ConfigFile(servers, jsonc, strict=True), ConfigFile(settings, jsonc, strict=True)]
 
     def entry(self, server: Server) -> Settings:
         # Without alwaysLoad, the model sees bare names and must look each tool up.
@@ -82,7 +82,7 @@ class ClaudeDesktop(Client):
     )
 
     def files(self) -> list[ConfigFile]:
-        return [ConfigFile(desktop_folder(sys.platform) / "claude_desktop_config.json", jsonc)]
+        return [ConfigFile(desktop_folder(sys.platform) / "claude_desktop_config.json", jsonc, strict=True)]
 
     def is_present(self) -> bool:
         return desktop_folder(sys.platform).is_dir()

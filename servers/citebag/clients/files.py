@@ -11,6 +11,7 @@ from pathlib import Path
 import msgspec
 
 from citebag.clients.changes import Change, apply, diff, revert
+from citebag.clients.jsonc import is_strict
 from citebag.clients.syntax import Settings, Syntax
 from citebag.model.errors import CitebagError
 from citebag.store.database import sync_folder
@@ -29,6 +30,7 @@ class _Journal(msgspec.Struct, frozen=True):
 class ConfigFile:
     path: Path
     syntax: Syntax
+    strict: bool = False  # its client ignores all of it unless it is plain JSON
 
     @property
     def backup(self) -> Path:
@@ -40,7 +42,11 @@ class ConfigFile:
 
     def settings(self) -> Settings:
         with self._explaining():
-            return self.load(self._text())
+            settings = self.load(text := self._text())
+        if self.strict and (bare := self._bare(text)).strip() and not is_strict(bare):
+            cause = f"{self.path} has comments or trailing commas, so its client ignores all of it"
+            raise CitebagError("invalid_input", cause, "Remove them and try again.")
+        return settings
 
     def own_settings(self) -> Settings:
         """As they would be without citebag."""
@@ -53,6 +59,7 @@ class ConfigFile:
 
     def installing(self, changes: Sequence[Change]) -> "Edit":
         """An earlier install is taken back first, so that nothing of its options stays."""
+        self.settings()  # raises if the client could not read them
         with self._explaining():
             text, earlier = self._text(), self._read_journal()
             before = self._reverted(text, earlier) if earlier else text

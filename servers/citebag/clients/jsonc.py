@@ -2,6 +2,7 @@
 
 import json
 import re
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 from citebag.clients.syntax import Key, Settings, lookup, nested
@@ -36,8 +37,19 @@ def _blank(found: re.Match[str]) -> str:
     return re.sub(r"[^\n]", " ", found[0]) if found[1] else found[0]
 
 
+@lru_cache(maxsize=2)
+def is_strict(text: str) -> bool:
+    try:
+        json.loads(text)
+    except ValueError:
+        return False
+    return True
+
+
 def _plain(text: str) -> tuple[str, str]:
     """With spaces in place of the comments, and of the trailing commas too; offsets stay."""
+    if is_strict(text):  # as the large files are, and this is many times quicker
+        return text, text
     bare = _STRING_OR_COMMENT.sub(_blank, text)
     return bare, _STRING_OR_LAST_COMMA.sub(_blank, bare)
 

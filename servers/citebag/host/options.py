@@ -17,6 +17,7 @@ class Options:
     budget: int | None = None
     replay: tuple[str, ...] = ()  # session ids
     then_live: bool = False
+    brief: str = ""  # of a session to continue; it ends the server's instructions
 
 
 @dataclass(frozen=True)

@@ -115,7 +115,7 @@ def mcp_server(
     server: Server[Any] = Server(
         "citebag",
         version=__version__,
-        instructions=INSTRUCTIONS + (REPLAYING if host.options.replay else ""),
+        instructions=INSTRUCTIONS + (REPLAYING if host.options.replay else "") + host.options.brief,
         on_list_tools=list_tools,
         on_call_tool=call_tool,
         # No argument travels in a header. Without this, each call over HTTP would list the tools to find out.
