@@ -3,6 +3,7 @@
 import importlib
 import io
 import sys
+from typing import TYPE_CHECKING
 
 import click
 
@@ -10,9 +11,16 @@ from citebag.cli.common import location_options, printable
 from citebag.model.errors import CitebagError
 from citebag.version import __version__
 
+if TYPE_CHECKING:
+    from click.shell_completion import CompletionItem
+
 _MODULES = {
     "demo": "demo",
+    "install": "install",
+    "uninstall": "install",
     "serve": "serve",
+    "replay": "launch",
+    "continue": "launch",
     "search": "tools",
     "fetch": "tools",
     "run": "run",
@@ -21,6 +29,7 @@ _MODULES = {
     "log": "log",
     "grep": "grep",
     "show": "show",
+    "view": "view",
     "export": "export",
     "import": "importing",
     "check": "check",
@@ -36,6 +45,13 @@ _MODULES = {
 class _Commands(click.Group):
     def list_commands(self, ctx: click.Context) -> list[str]:
         return list(_MODULES)
+
+    def shell_complete(self, ctx: click.Context, incomplete: str) -> list["CompletionItem"]:
+        """Without the commands' help lines, for which every module would have to load."""
+        from click.shell_completion import CompletionItem
+
+        names = [CompletionItem(name) for name in self.list_commands(ctx) if name.startswith(incomplete)]
+        return names + click.Command.shell_complete(self, ctx, incomplete)
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name not in _MODULES:
