@@ -244,7 +244,7 @@ def _stop(process: asyncio.subprocess.Process) -> None:
     # Not process.kill(), which may reap the child behind asyncio's back and make it log a warning.
     if process.returncode is None:
         with suppress(OSError):
-            os.kill(process.pid, signal.SIGTERM if sys.platform == "win32" else signal.SIGKILL)
+            os.kill(process.pid, getattr(signal, "SIGKILL", signal.SIGTERM))
 
 
 async def _read_number(stream: asyncio.StreamReader) -> int:

@@ -14,11 +14,11 @@ from urllib.parse import unquote
 
 import anyio
 import uvicorn
-from mcp import types
+from mcp import MCPError, types
 from mcp.server import Server, ServerRequestContext
 from mcp.server.streamable_http_manager import StreamableHTTPSessionManager
 from mcp.server.transport_security import RequestBodyLimitMiddleware
-from mcp_types.version import HANDSHAKE_PROTOCOL_VERSIONS
+from mcp.types.version import HANDSHAKE_PROTOCOL_VERSIONS
 from starlette.datastructures import MutableHeaders
 from starlette.requests import Request
 from starlette.responses import PlainTextResponse
@@ -65,11 +65,11 @@ def _steer_unnamed_clients(server: Server[Any]) -> None:
     assert standard
 
     async def discover(context: ServerRequestContext[Any], params: types.RequestParams) -> Any:
-        result = await standard.handler(context, params)
-        assert isinstance(result, types.DiscoverResult)
-        if not _caller(context).session:
-            result.supported_versions = list(HANDSHAKE_PROTOCOL_VERSIONS)
-        return result
+        if _caller(context).session:
+            return await standard.handler(context, params)
+        offer = {"supported": list(HANDSHAKE_PROTOCOL_VERSIONS), "requested": context.protocol_version}
+        message = f"For revision {context.protocol_version}, name a session with the header Citebag-Session."
+        raise MCPError(types.UNSUPPORTED_PROTOCOL_VERSION, message, offer)
 
     server.add_request_handler("server/discover", types.RequestParams, discover)
 

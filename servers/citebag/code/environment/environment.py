@@ -90,7 +90,7 @@ class Environment:
 
     def versions(self) -> dict[str, str]:
         if self._versions[0] != (generation := self.generation):
-            found = {}
+            found: dict[str, str] = {}
             for site in reversed(self.search_path):
                 found |= base.versions_in(site)
             self._versions = generation, dict(sorted(found.items())) | {"python": base.VERSION}

@@ -79,7 +79,7 @@ def _reachable(link: str) -> bool:
 
 def _pip_settings() -> dict[str, str]:
     named = os.environ.get("PIP_CONFIG_FILE")
-    folders = [
+    folders: list[str | Path] = [
         *platformdirs.site_config_dir("pip", multipath=True).split(os.pathsep),
         "/etc",
         Path.home() / ".pip",
@@ -87,7 +87,7 @@ def _pip_settings() -> dict[str, str]:
         platformdirs.user_config_path("pip"),
         sys.prefix,
     ]
-    files = [*(Path(folder, "pip.conf") for folder in folders), *filter(None, [named])]
+    files: list[str | Path] = [*(Path(folder, "pip.conf") for folder in folders), *filter(None, [named])]
     parser = configparser.RawConfigParser(strict=False)
     for file in files if named != os.devnull else ():
         with suppress(configparser.Error, UnicodeDecodeError):
