@@ -11,6 +11,7 @@ from msgspec.structs import replace
 
 from citebag.cli.common import (
     choose_workspace,
+    find_session,
     find_sessions,
     load_config,
     open_archive,
@@ -33,13 +34,19 @@ def _address(_context: click.Context, _option: click.Parameter, value: str | Non
 
 
 @click.command()
-@click.argument("words", nargs=-1, metavar=f"[{'] ['.join(GROUPS)}]")
+@click.argument(
+    "words",
+    nargs=-1,
+    metavar=f"[{'] ['.join(GROUPS)}]",
+    shell_complete=lambda _context, _argument, typed: [each for each in GROUPS if each.startswith(typed)],
+)
 @workspace_option
 @session_option
 @budget_option
 @click.option("--replay", multiple=True, metavar="SESSION|BUNDLE", help="Freeze the web at these sessions.")
 @since_option
 @click.option("--then-live", is_flag=True, help="In a replay, use the live web for what was not recorded.")
+@click.option("--continue", "earlier", metavar="SESSION", help="Give the model this session's brief.")
 @click.option(
     "--read",
     multiple=True,
@@ -62,6 +69,7 @@ def serve(
     replay: tuple[str, ...],
     since: str | None,
     then_live: bool,
+    earlier: str | None,
     read: tuple[Path, ...],
     http: tuple[str, int] | None,
     allow_host: tuple[str, ...],
@@ -87,7 +95,8 @@ def serve(
     granted = (*config.files.read, *(str(folder.expanduser().absolute()) for folder in read))
     config = replace(config, files=replace(config.files, read=granted))
     where = (store_path(), config, choose_workspace(workspace))
-    options = Options(*where, groups or tuple(GROUPS), session, budget, sources, then_live)
+    brief = _brief(earlier, workspace, budget) if earlier else ""
+    options = Options(*where, groups or tuple(GROUPS), session, budget, sources, then_live, brief)
     # Importing the SDK makes many objects and no garbage; collecting meanwhile costs a tenth of start-up.
     gc.disable()
     from citebag.host.stdio import serve_stdio
@@ -100,6 +109,13 @@ def serve(
         asyncio.run(serve_http(options, *http, allow_host))
     else:
         asyncio.run(serve_stdio(options))
+
+
+def _brief(word: str, workspace: str | None, budget: int | None) -> str:
+    from citebag.clients.handoff import opening_brief
+
+    archive = open_archive()
+    return opening_brief(archive, find_session(archive, word, workspace), budget)
 
 
 def replayed_sessions(words: Sequence[str], workspace: str | None, since: str | None) -> tuple[str, ...]:
