@@ -1,4 +1,4 @@
-"""The optional TOML configuration. docs/config.md describes every key."""
+"""The optional TOML configuration. scripts/reference copies each key's docstring into docs/config.md."""
 
 import difflib
 import os
@@ -33,14 +33,23 @@ ENGINE_KEY_VARIABLES = {
 
 class Web(Struct, frozen=True):
     allow_hosts: tuple[str, ...] = ()
+    """Names, IP addresses and CIDR ranges that may be private."""
     block_hosts: tuple[str, ...] = ()
+    """Domains (with their subdomains), addresses and ranges that are never fetched."""
     robots: Literal["search", "always", "never"] = "search"
+    """When robots.txt is obeyed. `"search"` means for the pages that a search opens by itself."""
     per_host_rps: Annotated[float, Meta(ge=0, le=1e6)] = 4
-    proxy: str | None = None  # None: as the environment says; empty: no proxy
+    """Requests a second to one host and port. `0` lifts pacing and pauses."""
+    proxy: str | None = None
+    """One proxy for all requests. Unset, the environment decides; `""` means none."""
     no_proxy: tuple[str, ...] = ()
+    """Domains, addresses and ranges that are reached directly, besides those in `NO_PROXY`."""
     ca_file: str | None = None
+    """The full path of a PEM or DER file, trusted besides the system's roots."""
     render: bool = True
-    browser: str | None = None  # None: the first Chromium, Chrome or Edge found
+    """Whether pages may be rendered in a browser."""
+    browser: str | None = None
+    """The full path or command of Chromium, Chrome or Edge. Unset, it is the first one found."""
 
     def __post_init__(self) -> None:
         # Dropping a port or a path here would open more than the user wrote.
@@ -55,23 +64,31 @@ class Web(Struct, frozen=True):
 
 
 class Search(Struct, frozen=True):
-    engines: tuple[str, ...] = ()  # empty: the default chain
-    fuse: Annotated[int, Meta(ge=1, le=10)] = 1  # how many engines' rankings are merged
+    engines: tuple[str, ...] = ()
+    """The engines to try, in order. Empty means the default chain, which needs no key."""
+    fuse: Annotated[int, Meta(ge=1, le=10)] = 1
+    """How many engines are asked at once, and their rankings merged."""
 
 
 class Engine(Struct, frozen=True):
     url: str | None = None
+    """The base URL, without the search path. It may be a private address."""
     key: str | None = None
+    """The API key. Unset, it comes from the engine's environment variable."""
 
 
 class Code(Struct, frozen=True):
     sandbox: Literal["auto", "bubblewrap", "landlock", "seatbelt", "monty"] = "auto"
-    index: str | None = None  # a package index's URL or a folder of wheels; None: as uv and pip are set up
+    """The back end. `"auto"` takes the first that passes its self-test."""
+    index: str | None = None
+    """A package index's URL or a folder of wheels. Unset, it is as uv and pip are set up."""
 
 
 class Files(Struct, frozen=True):
-    read: tuple[str, ...] = ()  # host folders that a model may read
-    semantic_model: str = "Xenova/all-MiniLM-L6-v2"  # with the semantic extra; or a folder; empty: none
+    read: tuple[str, ...] = ()
+    """Folders that a model may read, each absolute or beginning with `~`."""
+    semantic_model: str = "Xenova/all-MiniLM-L6-v2"
+    """With the `semantic` extra: a Hugging Face model, a folder's absolute path, or `""` for none."""
 
     def __post_init__(self) -> None:
         # A relative one would grant something else in every project.
@@ -81,19 +98,33 @@ class Files(Struct, frozen=True):
 
 class Limits(Struct, frozen=True):
     body_mb: Positive = 50
+    """The largest body, on the wire and decoded; also the largest file that is converted or indexed."""
     fetch_s: Positive = 30
+    """The time for a whole fetch, with its hops, waits, retries and conversion."""
     redirects: Annotated[int, Meta(ge=0)] = 10
+    """The most redirects in one fetch."""
     search_wait_s: Positive = 5
+    """How long a search waits for pages, after which the engine's snippet stands in."""
     code_s: Positive = 50
+    """The time for a `run_code` call that gives no `timeout_s`."""
     code_memory_mb: Positive = 2048
+    """The memory of all of one interpreter's processes."""
     code_output_mb: Positive = 10
+    """How much of a call's output is kept. Ten times as much stops the call."""
     code_processes: Annotated[int, Meta(ge=1)] = 256
+    """The most processes and threads of one interpreter."""
     code_disk_mb: Positive = 4096
+    """How much one interpreter may add to the workspace and its scratch folder."""
     file_mb: Positive = 1024
+    """The largest file in a workspace."""
     workspace_files: Annotated[int, Meta(ge=1)] = 100_000
+    """The most files in a workspace."""
     http_request_mb: Positive = 8
+    """The largest request to `serve --http`."""
     http_idle_s: Positive = 1800
+    """How long an HTTP client may be idle before its interpreter is closed."""
     http_interpreters: Annotated[int, Meta(ge=1)] = 64
+    """How many HTTP clients may hold an interpreter before idle ones are closed early."""
 
     @property
     def file_bytes(self) -> int:

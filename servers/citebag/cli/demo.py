@@ -5,7 +5,11 @@ import click
 
 @click.command()
 def demo() -> None:
-    """Take an offline tour: record a search, lose the site, replay."""
+    """Take an offline tour: record a search, lose the site, replay.
+
+    \b
+    citebag demo
+    """
     from citebag.cli.demo_tour import tour
 
     tour()

@@ -228,7 +228,11 @@ def _findings(ask_engines: bool) -> Iterator[Finding]:
 @click.option("--engines", is_flag=True, help=f'Send each search engine the query "{TRIAL_QUERY}".')
 @json_option
 def doctor(engines: bool, as_json: bool) -> None:
-    """Check the set-up, and say how to mend what is wrong. Only --engines uses the network."""
+    """Check the set-up, and say how to mend what is wrong. Only --engines uses the network.
+
+    \b
+    citebag doctor --engines
+    """
     failed = []
     for finding in _findings(engines):
         if as_json:

@@ -76,7 +76,12 @@ def _say_versions(workspace: Workspace, versions: list[FileVersion], as_json: bo
 
 @click.group()
 def files() -> None:
-    """Move files in and out of the workspace that models see."""
+    """Move files in and out of the workspace that models see.
+
+    \b
+    citebag files add sales.csv
+    citebag files get report.md
+    """
 
 
 @location_options
@@ -170,7 +175,11 @@ def _files_in(workspace: Workspace, folder: str) -> list[FileVersion]:
 @workspace_option
 @json_option
 def ls(path: str, workspace: str | None, as_json: bool) -> None:
-    """List the files, or those below PATH."""
+    """List the files, or those below PATH.
+
+    \b
+    citebag files ls figures
+    """
     place = open_tracker(open_archive(), load_config(), workspace).workspace
     found = version_of(place, path := workspace_path(place, path), None)
     _say_versions(place, [found[0]] if found else _files_in(place, path), as_json)
@@ -184,7 +193,11 @@ def ls(path: str, workspace: str | None, as_json: bool) -> None:
 @workspace_option
 @json_option
 def history(path: str, workspace: str | None, as_json: bool) -> None:
-    """List every version of a file or a folder, oldest first, with deletions."""
+    """List every version of a file or a folder, oldest first, with deletions.
+
+    \b
+    citebag files history report.md
+    """
     place = open_tracker(open_archive(), load_config(), workspace).workspace
     if not (versions := place.tree.versions(path := workspace_path(place, path))) and path:
         raise missing(place, path)

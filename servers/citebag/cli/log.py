@@ -30,6 +30,10 @@ def log(session: str | None, workspace: str | None, as_json: bool) -> None:
     """List the sessions, newest first, or one session's calls in order.
 
     SESSION is an id, a name or `latest`.
+
+    \b
+    citebag log
+    citebag log latest --json
     """
     if session:
         archive = open_archive()

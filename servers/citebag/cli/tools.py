@@ -25,6 +25,17 @@ session_option = click.option(
 budget_option = click.option(
     "--budget", type=click.IntRange(MIN_BUDGET), metavar="CHARS", help="Cap every result, for small models."
 )
+# A schema costs tokens in every request, so it leaves out what a model can guess.
+_OPTION_HELP = {
+    "max_results": "Pages to open (5).",
+    "allowed_domains": "Only these domains and their subdomains.",
+    "blocked_domains": "Never these domains or their subdomains.",
+    "recency": "Only pages from the last such span.",
+    "language": "The pages' language, as in en.",
+    "country": "The country to search from, as in US.",
+    "format": "The main content (default), the full page or the raw source.",
+    "url": "The address that the page was saved from.",
+}
 
 
 async def _call(options: Options, tool: Tool, arguments: Json) -> Result:
@@ -47,7 +58,8 @@ def run_tool(
 
 
 def _option(parameter: Parameter) -> click.Option:
-    name, about = parameter.name.replace("_", "-"), parameter.about.help
+    name = parameter.name.replace("_", "-")
+    about = _OPTION_HELP.get(parameter.name) or f"{parameter.about.help}."
     if parameter.type is bool:
         return click.Option([f"--{name}/--no-{name}"], default=None, help=about)
     metavar = "|".join(parameter.choices) or ("N" if parameter.type in (int, float) else "TEXT")
