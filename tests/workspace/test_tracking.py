@@ -44,10 +44,10 @@ def test_the_users_edit_is_a_version_before_a_run_overwrites_it(tracker):
     tracker.refresh()
     (root / "deep/er/notes").write_bytes(b"2")
 
-    run = tracker.begin()
+    run = tracker.begin("ses_1")
     (root / "deep/er/notes").write_bytes(b"3")
     (root / "data").read_bytes()
-    effects = tracker.end(run, "ses_1")
+    effects = tracker.end(run)
 
     assert history(tracker, "deep/er/notes") == [(b"1", "w"), (b"2", "w"), (b"3", "s")]
     assert [(each.path, each.version) for each in effects.made] == [("deep/er/notes", 3)]
@@ -60,16 +60,16 @@ def test_the_users_edit_is_a_version_before_a_run_overwrites_it(tracker):
 def test_a_run_that_changes_nothing_makes_no_version_and_mmap_is_noticed(tracker):
     path = tracker.workspace.folder.root / "mapped"
     path.write_bytes(b"old")
-    idle = tracker.end(tracker.begin(), "ses_1")
+    idle = tracker.end(tracker.begin("ses_1"))
     assert (idle.made, idle.after) == ([], idle.before)
 
     with path.open("r+b") as file, mmap.mmap(file.fileno(), 0) as memory:
-        run = tracker.begin()
+        run = tracker.begin("ses_1")
         memory[:] = b"new"
-        tracker.end(run, "ses_1")
-    run = tracker.begin()
+        tracker.end(run)
+    run = tracker.begin("ses_1")
     path.unlink()
-    tracker.end(run, "ses_1")
+    tracker.end(run)
     assert history(tracker, "mapped") == [(b"old", "w"), (b"new", "s"), (None, "s")]
 
 
@@ -77,7 +77,7 @@ def test_links_special_files_and_what_is_past_the_limits_are_named_and_never_rea
     root, outside = tracker.workspace.folder.root, tmp_path / "outside"
     outside.mkdir()
     (outside / "canary").write_text("CANARY")
-    run = tracker.begin()
+    run = tracker.begin("ses_1")
     (root / "file").symlink_to(outside / "canary")
     (root / "folder").symlink_to(outside)
     os.mkfifo(root / "fifo")
@@ -86,13 +86,13 @@ def test_links_special_files_and_what_is_past_the_limits_are_named_and_never_rea
         file.truncate(10**12)
     for number in range(310):
         (root / f"z{number:03}").touch()
-    effects = tracker.end(run, "ses_1")
+    effects = tracker.end(run)
 
     assert len(effects.made) <= 300
     assert len(effects.made) + len(effects.passed_over) == 315
     assert {"file", "folder", "fifo", "sparse", "caf\udce9", "z309"} <= effects.passed_over.keys()
     assert tracker.workspace.see("folder/canary").file is None
-    assert tracker.end(tracker.begin(), "ses_1").passed_over == {}
+    assert tracker.end(tracker.begin("ses_1")).passed_over == {}
 
 
 def test_a_lost_folder_is_restored_large_files_too(tracker):
@@ -101,7 +101,7 @@ def test_a_lost_folder_is_restored_large_files_too(tracker):
     (root / "run.sh").touch(mode=0o700)
     tracker.refresh()
     shutil.rmtree(root)
-    assert tracker.end(tracker.begin(), "ses_1").made == []
+    assert tracker.end(tracker.begin("ses_1")).made == []
     assert (root / "large").read_bytes() == large
     assert os.access(root / "run.sh", os.X_OK)
     assert len(history(tracker, "large")) == 1

@@ -137,7 +137,7 @@ class Interpreter:
 
     async def _run(self, running: Running, owner: str, seeds: Seeds | None) -> Ran:
         request = running.request
-        run = await asyncio.to_thread(self._tracker.begin)
+        run = await asyncio.to_thread(self._tracker.begin, owner)
         try:
             await self._drop_if_unfit(request)
             fresh = self._kernel is None
@@ -152,7 +152,7 @@ class Interpreter:
                 await self._drop()
         finally:
             effects, output = await asyncio.to_thread(
-                lambda: (self._tracker.end(run, owner), running.capture.text())
+                lambda: (self._tracker.end(run), running.capture.text())
             )
         restarted, self._untold_loss = self._untold_loss, ""
         return Ran(

@@ -62,7 +62,7 @@ def _failure(ran: Ran) -> CitebagError | None:
 def _files(ran: Ran, folder: Folder) -> list[str]:
     existed = {file.path for file in ran.effects.read}
     lines = []
-    for file in ran.effects.made:
+    for file in {each.path: each for each in ran.effects.made}.values():
         if file.object:
             change = "changed" if file.path in existed else "new"
             lines.append(f"{change}: {_name(folder.root / file.path)} ({file.size:,} bytes)")

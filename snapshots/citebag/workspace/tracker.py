@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 
 from citebag.model.records import representable
 from citebag.store.files import FileVersion, Stamp
+from citebag.workspace.running import Claim
 from citebag.workspace.watch import new_watch
 from citebag.workspace.workspace import Workspace
 
@@ -24,6 +25,8 @@ class Effects:
 class Run:
     before: str | None
     since: int  # the archive's last n when it began
+    owner: str  # the session that gets its versions
+    claim: Claim
     opened: set[str] | None = field(default_factory=set)
 
 
@@ -46,28 +49,52 @@ class Tracker:
             if not self._runs and self._drain():
                 self._scan(self.workspace.home.owner)
 
-    def begin(self) -> Run:
+    def begin(self, owner: str) -> Run:
         self.refresh()
+        tree, archive = self.workspace.tree, self.workspace.archive
         with self._lock:
             self._drain()  # our own reads
-            run = Run(self.workspace.tree.version, self.workspace.archive.last_n)
+            with archive.database.translating():
+                run = Run(tree.version, archive.last_n, owner, Claim(archive.folder, tree.id, owner))
             self._runs.append(run)
         return run
 
-    def end(self, run: Run, owner: str) -> Effects:
+    def end(self, run: Run) -> Effects:
         """Make a version of what the run changed."""
         with self._lock:
             self._drain()
             self._runs = [other for other in self._runs if other is not run]
             tree, reported = self.workspace.tree, self._passed_over
-            made = self._scan(owner)
+            try:
+                scanned = self._scan(run.owner)
+            finally:
+                run.claim.release()
+            made, others = self._meanwhile(run, scanned)
             if run.opened is None:
                 read = tree.heads(until=run.since)
             else:
                 paths = run.opened | {each.path for each in made}
                 read = [file for path in sorted(paths) if (file := tree.head(representable(path), run.since))]
+            read += (each for each in others if run.opened is None or each.path in run.opened)
             new = {path: reason for path, reason in self._passed_over.items() if path not in reported}
             return Effects(run.before, tree.version, made, [file for file in read if file.object], new)
+
+    def _meanwhile(self, run: Run, scanned: list[FileVersion]) -> tuple[list[FileVersion], list[FileVersion]]:
+        """The versions since it began: its own, and the newest that others wrote."""
+        tree, archive = self.workspace.tree, self.workspace.archive
+        if tree.version == run.before:
+            return scanned, []
+        heads, last = tree.heads(after=run.since), set(scanned)
+        # A first version has none before it, which spares a look-up for each new file.
+        histories = (tree.history(each.path) if each.version > 1 else [each] for each in heads)
+        made = [
+            each
+            for history in histories
+            for each in history
+            if each in last or (each.n > run.since and archive.record(each.id).get("run") == run.claim.id)
+        ]
+        own = set(made)
+        return made, [each for each in heads if each not in own]
 
     def _drain(self) -> bool:
         activity = self._watch.drain()

@@ -7,7 +7,7 @@ under it only if the file and its newest version are still as they were seen.
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack, suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from citebag.config import Limits
@@ -19,6 +19,7 @@ from citebag.store.files import FileVersion, Stamp, Tree
 from citebag.store.workspaces import workspace_names
 from citebag.workspace.content import Content, sync_copies
 from citebag.workspace.folder import Folder, is_executable, trusted
+from citebag.workspace.running import claimant
 
 FOLDERS = "workspaces"
 _BATCH_FILES = 200  # the write lock is held for one batch at a time
@@ -182,6 +183,9 @@ class Workspace:
         strict: bool,
         last: bool,
     ) -> None:
+        if not write and owner == self.home.owner and (run := claimant(self.archive.folder, owner)):
+            # While code runs, changes are its own, whoever comes upon them first.
+            owner, batch = run[0], [replace(change, fields={"run": run[1]}) for change in batch]
         objects, place = self.archive.objects, self.home._replace(owner=owner)
         with ExitStack() as clean_up:
             staged: dict[str, Path] = {}

@@ -1,0 +1,55 @@
+"""File tools on a workspace in which code is running."""
+
+import asyncio
+
+import pytest
+
+from tests.files.support import folder_of
+from tests.support.wire import Wire
+
+pytestmark = pytest.mark.anyio
+
+WORK = """
+import pathlib, time
+for name in ("one", "two"):
+    pathlib.Path(name).write_text("MADE BY CODE")
+print("ready", file=open("ready", "w"), flush=True)
+while not pathlib.Path("go").exists():
+    time.sleep(0.02)
+pathlib.Path("one").write_text(pathlib.Path("go").read_text());
+"""
+
+
+async def started(bag):
+    async with asyncio.timeout(30):
+        while not any(path.stat().st_size for path in bag.store.glob("workspaces/*/ready")):
+            await asyncio.sleep(0.02)
+
+
+async def test_a_runs_files_stay_its_own_whoever_sees_them_first(bag):
+    async with bag.serve("code", "files", "--session", "A") as call, bag.serve("files") as other:
+        running = asyncio.create_task(call("run_code", code=WORK))
+        await started(bag)
+        await call("file_read", path="one")
+        await other("file_read", path=".")
+        given = await other("file_write", path="go", content="given")
+        reply = await running
+        assert "The user changed" not in (await call("file_write", path="two", content="x")).text
+    assert reply.text.split("\n")[1:] == [
+        f"new: {folder_of(bag) / name} ({size} bytes)"
+        for name, size in (("one", 5), ("ready", 6), ("two", 12))
+    ]
+    (read,) = bag.show(reply.call)["details"]["workspace"]["read"]
+    assert read in given.text
+    bag.run("forget", "A", "--yes")
+    assert [path.name for path in folder_of(bag).iterdir()] == ["go"]
+
+
+async def test_a_killed_servers_run_claims_nothing(bag):
+    with Wire(bag, "code") as wire:
+        wire.send("tools/call", name="run_code", arguments={"code": WORK})
+        await started(bag)
+    (folder_of(bag) / "mine").write_text("by hand")
+    async with bag.serve("files") as call:
+        assert "The user changed mine" in (await call("file_delete", path="mine")).text
+    assert not list((bag.store / "running").iterdir())
