@@ -20,6 +20,12 @@ _IMAGE_BYTES = 1_000_000
 _IMAGE_SIDE = 2_000  # pixels; providers refuse more in a conversation with many images
 _LISTED = 20
 _LOST = "Variables are gone, but files remain."
+_REFUSED = re.compile("Permission denied|Operation not permitted")
+_LANDLOCK = (
+    "In this sandbox chmod does nothing (use bash SCRIPT), and there is no /tmp (use $TMPDIR), "
+    "no socket and no multiprocessing pool (use threads)."
+)
+_MONTY = "This limited interpreter runs a subset of Python, with few standard modules and no packages."
 
 
 async def report(ran: Ran, folder: Folder, room: Room, call_id: str) -> Outcome:
@@ -28,6 +34,7 @@ async def report(ran: Ran, folder: Folder, room: Room, call_id: str) -> Outcome:
     notes = [f"This ran in a new interpreter, since {ran.restarted}. {_LOST}"] if ran.restarted else []
     if len(images) < len(ran.ending.figures):
         notes.append(f"{len(images)} of {len(ran.ending.figures)} figures are shown; all are in figures/.")
+    notes += _lacks(ran)
     files = _files(ran, folder)
     listed = _some(files, min(room.chars, room.bytes) // 3, call_id)
     closing = escape("\n".join([*notes, *listed]))
@@ -57,6 +64,15 @@ def _failure(ran: Ran) -> CitebagError | None:
         cause = one_line(representable(ending.error), 300) or f"exit status {ending.status}"
         return CitebagError("code_failed", cause)
     return None
+
+
+def _lacks(ran: Ran) -> list[str]:
+    """The back end is chosen at the first run, too late for the tool's description."""
+    if ran.facts["backend"] == "landlock" and _REFUSED.search(ran.output):
+        return [_LANDLOCK]
+    if ran.facts["backend"] == "monty" and ran.ending.status:
+        return [_MONTY]
+    return []
 
 
 def _files(ran: Ran, folder: Folder) -> list[str]:
