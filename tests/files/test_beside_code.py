@@ -1,6 +1,7 @@
 """File tools on a workspace in which code is running."""
 
 import asyncio
+import os
 
 import pytest
 
@@ -53,3 +54,11 @@ async def test_a_killed_servers_run_claims_nothing(bag):
     async with bag.serve("files") as call:
         assert "The user changed mine" in (await call("file_delete", path="mine")).text
     assert not list((bag.store / "running").iterdir())
+
+
+@pytest.mark.skipif(os.name != "posix", reason="a backslash separates names here")
+async def test_a_name_that_code_wrote_with_a_backslash_works_as_listed(bag):
+    async with bag.serve("code", "files") as call:
+        await call("run_code", code=r"open('out\\a.txt', 'w').write('text')")
+        assert (await call("file_read", path="out\\a.txt")).body == "text"
+        assert not (await call("file_move", path="out\\a.txt", to="out/a.txt")).is_error
