@@ -36,3 +36,11 @@ class CitebagError(Exception):
     def __str__(self) -> str:
         # Causes quote the web, so they are folded into one line that cannot pose as another.
         return " ".join(f"error {self.code}: {self.cause.rstrip('. ')}. {self.remedy}".split())
+
+
+class Damaged(CitebagError):
+    """Stored bytes are not what was written. Much that reads the archive can go on without them."""
+
+    def __init__(self, cause: str, remedy: str = "") -> None:
+        super().__init__("damaged", cause, remedy)
+        self.args = (cause, remedy)  # as pickle needs them

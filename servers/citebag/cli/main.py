@@ -36,7 +36,9 @@ _MODULES = {
     "refetch": "refetch",
     "compare": "compare",
     "rerun": "rerun",
+    "audit": "audit",
     "verify": "verify",
+    "rebuild": "rebuild",
     "forget": "forget",
     "doctor": "doctor",
 }

@@ -10,7 +10,7 @@ import click
 
 from citebag.cli.common import json_option, open_archive, say, say_json
 from citebag.cli.progress import byte_progress
-from citebag.model.errors import CitebagError
+from citebag.model.errors import CitebagError, Damaged
 from citebag.store import verify as checks
 
 
@@ -19,7 +19,12 @@ from citebag.store import verify as checks
 @click.option("--expect", metavar="HASH", help="The hash that `export` printed for BUNDLE.")
 @json_option
 def verify(bundle: Path | None, expect: str | None, as_json: bool) -> None:
-    """Check every hash and chain in the archive, or in a bundle, and name what is damaged."""
+    """Check every hash and chain in the archive, or in a bundle, and name what is damaged.
+
+    \b
+    citebag verify
+    citebag verify research.zip --expect sha256:HEX
+    """
     if not bundle:
         if expect is not None:
             raise click.UsageError("--expect goes with a bundle.")
@@ -54,7 +59,10 @@ def _verify_archive(as_json: bool) -> None:
     else:
         say_faults(report.faults)
     if report.faults:
-        sys.exit(f"error damaged: {len(report.faults)} faults in {counts}. All that is not named is whole.")
+        sys.exit(
+            f"error damaged: {len(report.faults)} faults in {counts}. All that is not named is whole: "
+            "`citebag export --skip-damaged` takes it out, and `citebag rebuild` makes a new archive of it."
+        )
     if not as_json:
         say(f"ok: {counts} verified")
 
@@ -72,6 +80,6 @@ def _verify_bundle(path: Path, expect: str | None) -> str:
     digest = bundle_hash(path)
     if expect not in (None, digest):
         cause = f"the bundle has the hash {digest}, not the expected {expect}"
-        raise CitebagError("damaged", cause, "It is another export, or was rewritten since.")
+        raise Damaged(cause, "It is another export, or was rewritten since.")
     counts = _counts(len(offer.sizes), len(offer.records), len(offer.links))
     return f"ok: {counts} verified\n{digest}{' as expected' if expect else ''}"

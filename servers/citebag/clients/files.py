@@ -13,7 +13,7 @@ import msgspec
 from citebag.clients.changes import Change, apply, diff, revert
 from citebag.clients.jsonc import is_strict
 from citebag.clients.syntax import Settings, Syntax
-from citebag.model.errors import CitebagError
+from citebag.model.errors import CitebagError, Damaged
 from citebag.store.database import sync_folder
 
 _BOM = "\ufeff"
@@ -105,7 +105,7 @@ class ConfigFile:
             return msgspec.json.decode(self.journal.read_bytes(), type=_Journal)
         except msgspec.DecodeError:
             remedy = f"Delete it and try again. {self.backup} has the earlier settings."
-            raise CitebagError("damaged", f"{self.journal} is damaged", remedy) from None
+            raise Damaged(f"{self.journal} is damaged", remedy) from None
 
     @contextmanager
     def _explaining(self) -> Iterator[None]:

@@ -6,13 +6,13 @@ from functools import cache
 from pathlib import Path
 from typing import TypeVar
 
-from citebag.model.errors import CitebagError
-from citebag.model.records import Record
+from citebag.model.errors import CitebagError, Damaged
+from citebag.model.records import Json, Record
 from citebag.store.archive import Archive
 from citebag.store.index import FILE_NAME, Index, Match, Part, Scope, discard
 from citebag.text.parts import cut_parts, scan_parts
 from citebag.text.passages import without_link_targets
-from citebag.text.ranking import Scan
+from citebag.text.ranking import Scan, rank_scans
 from citebag.text.terms import query_terms, terms
 
 T = TypeVar("T")
@@ -128,9 +128,7 @@ def _snapshots_read(archive: Archive, calls: Sequence[Record]) -> list[Record]:
 def _undamaged_text(archive: Archive, digest: str) -> str:
     try:
         return archive.objects.text(digest)
-    except CitebagError as error:
-        if error.code != "damaged":
-            raise
+    except Damaged:
         return ""
 
 
@@ -150,3 +148,25 @@ def find_pages(
     snapshots = archive.undamaged(filter(None, map(archive.entry, parts)))
     found = (Found(each, _undamaged_text(archive, each["text"]), parts[each.id]) for each in snapshots)
     return [page for page in found if page.text]
+
+
+def best_passages(folder: Path, workspaces: Collection[str], query: str, most: int) -> list[Json]:
+    """The best pages, best first, each with its best passage. It brings the index up to date first."""
+    for workspace in workspaces:
+        while not catch_up(folder, workspace):
+            pass
+    pages = find_pages(folder, workspaces, query, most)
+    rows: dict[int, Json] = {}
+    for passage in rank_scans([page.scan(query) for page in pages]):
+        if passage.source not in rows:
+            page = pages[passage.source]
+            rows[passage.source] = {
+                "id": page.snapshot.id,
+                "url": page.snapshot["final_url"],
+                "title": page.snapshot["title"],
+                "fetched_at": page.snapshot["fetched_at"],
+                "start": passage.start,
+                "end": passage.end,
+                "passage": page.text[passage.start : passage.end],
+            }
+    return list(rows.values())

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable
 import re2
 
 from citebag.exchange.selection import Selection
-from citebag.model.errors import CitebagError
+from citebag.model.errors import Damaged
 from citebag.store.archive import Archive
 from citebag.store.objects import counted
 
@@ -69,9 +69,7 @@ def screen(
         try:
             if kinds := scanner.kinds(counted(archive.objects.stream(digest), advance)):
                 kinds_in[digest] = kinds
-        except CitebagError as error:
-            if error.code != "damaged":
-                raise
+        except Damaged as error:
             selection.damaged[digest] = error.cause
     holders = defaultdict(list)
     for entry in selection.entries:

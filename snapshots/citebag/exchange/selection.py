@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
-from citebag.model.errors import CitebagError
+from citebag.model.errors import Damaged
 from citebag.model.records import Record
 from citebag.store.archive import Archive, Entry
 from citebag.store.chain import Link
@@ -36,9 +36,7 @@ def select(archive: Archive, session_ids: Iterable[str]) -> Selection:
         chosen.entries.append(entry := waiting.pop())
         try:
             record = archive.read(entry)
-        except CitebagError as error:
-            if error.code != "damaged":
-                raise
+        except Damaged as error:
             chosen.damaged[entry.hash] = error.cause
             continue
         chosen.refs[entry.hash] = refs = tuple(record["refs"])
@@ -50,9 +48,16 @@ def select(archive: Archive, session_ids: Iterable[str]) -> Selection:
             # A page may look like a record, or even have the bytes of one; only the index can tell.
             if used := archive.entry(digest):
                 waiting.append(used)
-            elif (size := archive.objects.size(digest)) is None:
-                chosen.damaged[digest] = f"object {digest} is missing"
+            elif (size := _size(archive, digest)) is None:
+                chosen.damaged[digest] = f"object {digest} is missing or lies on a damaged page"
             else:
                 chosen.objects[digest] = size
     chosen.entries.sort()
     return chosen
+
+
+def _size(archive: Archive, digest: str) -> int | None:
+    try:
+        return archive.objects.size(digest)
+    except Damaged:
+        return None

@@ -7,7 +7,7 @@ from citebag.forget.amending import Amender
 from citebag.forget.survey import Note, Survey
 from citebag.forget.targets import PERMANENT, Targets
 from citebag.model.clock import now
-from citebag.model.errors import CitebagError
+from citebag.model.errors import Damaged
 from citebag.model.records import Blob, Record
 from citebag.store import erasure
 from citebag.store.archive import Archive, Entry, Place
@@ -34,10 +34,12 @@ def plan(survey: Survey, targets: Targets) -> Plan:
     amender = Amender(archive, now(), targets.named(notes), urls)
     kinds = {note.entry.hash: note.entry.kind for note in notes}
     fates: dict[str, str | None] = {}  # the new hash of a changed record, or None
+    rewritten: set[str] = set()  # a transcript's copy of such a call still has what was taken out
     for note in notes:
         entry = note.entry
         changed = [digest for digest in note.refs if digest in fates]
         quotes = not amender.ids.isdisjoint(note.mentions)
+        quotes |= entry.kind == "event" and not rewritten.isdisjoint(note.mentions)
         has_url = targets.in_time(note) and not urls.isdisjoint(note.urls)
         if entry.kind in PERMANENT or not (entry.id in amender.ids or changed or quotes or has_url):
             continue
@@ -48,6 +50,7 @@ def plan(survey: Survey, targets: Targets) -> Plan:
         fates[entry.hash] = amended.hash if amended else None
         if amended:
             made.amended[entry] = amended
+            rewritten.add(entry.id)
         else:
             made.erased.append(entry)
             amender.ids.add(entry.id)
@@ -69,9 +72,7 @@ def _amend(
         if others and not (call.get("replays") and all(fates[digest] for digest in others)):
             return None
         return amender.amend(call, records)
-    except CitebagError as error:
-        if error.code != "damaged":
-            raise
+    except Damaged:
         return None
 
 

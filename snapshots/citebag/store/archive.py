@@ -9,7 +9,7 @@ from typing import NamedTuple, Self
 from blake3 import blake3
 
 from citebag.model.clock import now
-from citebag.model.errors import CitebagError
+from citebag.model.errors import CitebagError, Damaged
 from citebag.model.layout import one_line
 from citebag.model.records import Blob, Record, random_id
 from citebag.store.chain import Link
@@ -102,6 +102,8 @@ class Archive:
                     "UPDATE sessions SET calls = calls + 1, last_at = ?, last_n = ? WHERE id = ?",
                     *(at, n, place.owner),
                 )
+            case "event":
+                run("UPDATE sessions SET last_at = ?, last_n = ? WHERE id = ?", at, n, place.owner)
             case "session":
                 known = [record.get(name) for name in ("name", "conversation", "client", "model")]
                 replays = json.dumps(record.get("replays", []))
@@ -128,11 +130,14 @@ class Archive:
         rows = self.database.rows(f"SELECT * FROM records WHERE {column} = ?", id_or_hash)
         return Entry(*rows[0]) if rows else None
 
-    def entries(self, owner: str, kind: str) -> list[Entry]:
-        rows = self.database.rows(
-            "SELECT * FROM records WHERE owner = ? AND kind = ? ORDER BY n", owner, kind
-        )
-        return [Entry(*row) for row in rows]
+    def entries(self, owner: str, kind: str, *, skip: int = 0, limit: int = -1) -> list[Entry]:
+        sql = "SELECT * FROM records WHERE owner = ? AND kind = ? ORDER BY n LIMIT ? OFFSET ?"
+        return [Entry(*row) for row in self.database.rows(sql, owner, kind, limit, skip)]
+
+    def count(self, owner: str, kind: str, before: int = 2**62) -> int:
+        """With `before`, of the records that arrived before that `n`."""
+        sql = "SELECT count(*) FROM records WHERE owner = ? AND kind = ? AND n < ?"
+        return int(self.database.value(sql, owner, kind, before))
 
     def all_entries(self) -> list[Entry]:
         return [Entry(*row) for row in self.database.rows("SELECT * FROM records ORDER BY n")]
@@ -168,7 +173,7 @@ class Archive:
     def read(self, entry: Entry) -> Record:
         record = Record(self.objects.read(entry.hash))
         if record.id != entry.id:
-            raise CitebagError("damaged", f"the index entry of {entry.id} is wrong", "Run `citebag verify`.")
+            raise Damaged(f"the index entry of {entry.id} is wrong", "Run `citebag verify`.")
         return record
 
     def record(self, record_id: str) -> Record:
@@ -188,9 +193,7 @@ class Archive:
         for entry in entries:
             try:
                 records.append(self.read(entry))
-            except CitebagError as error:
-                if error.code != "damaged":
-                    raise
+            except Damaged as error:
                 logging.getLogger("citebag").warning("%s is left out: %s", entry.id, error)
         return records
 

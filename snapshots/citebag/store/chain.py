@@ -39,3 +39,11 @@ def breaks(links: Iterable[Link]) -> Iterator[tuple[Link, str]]:
         elif (link.seq, link.previous) != ((last.seq + 1, last.hash) if last else (1, None)):
             yield link, "does not follow the link before it"
         last = link
+
+
+def sound_links(links: list[Link]) -> list[Link]:
+    """Each stream up to its first break."""
+    ends: dict[tuple[str, str], int] = {}
+    for link, _ in breaks(links):
+        ends.setdefault(link[:2], link.seq)
+    return [link for link in links if link.seq < ends.get(link[:2], link.seq + 1)]

@@ -10,7 +10,7 @@ from typing import Any
 
 import apsw
 
-from citebag.model.errors import CitebagError
+from citebag.model.errors import CitebagError, Damaged
 from citebag.store.migrations import Migration
 
 FILE_NAME = "archive.db"
@@ -141,7 +141,7 @@ class Database:
 
     def _explain(self, error: Exception) -> CitebagError:
         if isinstance(error, apsw.CorruptError | apsw.NotADBError | UnicodeDecodeError):
-            return CitebagError("damaged", f"{self.path} is damaged ({error})", REPAIR)
+            return Damaged(f"{self.path} is damaged ({error})", REPAIR)
         remedy = "Check that its disk has free space and that you may write there."
         if isinstance(error, apsw.BusyError):
             remedy = "Another process has held it for a long time; try again."

@@ -8,7 +8,7 @@ from collections.abc import Collection, Mapping, Sequence
 import apsw
 
 from citebag.model.clock import now
-from citebag.model.errors import CitebagError
+from citebag.model.errors import CitebagError, Damaged
 from citebag.model.records import HASH_PREFIX, Blob, Record, present
 from citebag.store import index
 from citebag.store.archive import Archive, Entry, Place
@@ -104,9 +104,7 @@ def _clear_index(archive: Archive) -> None:
             _flush(search.database)
         finally:
             search.database.close()
-    except CitebagError as error:
-        if error.code != "damaged":
-            raise
+    except Damaged:
         index.discard(archive.folder)
 
 

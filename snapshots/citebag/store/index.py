@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 import apsw
 
-from citebag.model.errors import CitebagError
+from citebag.model.errors import Damaged
 from citebag.model.records import Blob, zstd
 from citebag.store.database import Database
 
@@ -163,7 +163,7 @@ class Scope:
             with suppress(zstd.ZstdError):
                 if (text := Blob(zstd.decompress(packed))).hash == digest:
                     return text, source
-            raise CitebagError("damaged", f"{self._database.path} is damaged")
+            raise Damaged(f"{self._database.path} is damaged")
         return None
 
     def put_gap(self, key: str, reason: str) -> None:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from citebag.model.clock import now
-from citebag.model.errors import CitebagError
+from citebag.model.errors import CitebagError, Damaged
 from citebag.model.records import HASH_PREFIX, LOOSE_BYTES, Blob, Json, Record
 from citebag.store.archive import Archive, Entry, Place
 from citebag.store.chain import Link
@@ -143,7 +143,7 @@ def _store_objects(archive: Archive, offer: Offer, advance: Callable[[int], None
             blob = Blob(b"".join(chunks))
             batch.append((blob.hash, len(blob.data), blob.packed))
         if batch[-1][0] != digest:
-            raise CitebagError("damaged", f"{digest} changed while it was being imported", "Try again.")
+            raise Damaged(f"{digest} changed while it was being imported", "Try again.")
         pending += size
         if pending > _BATCH_BYTES or len(batch) == _BATCH_OBJECTS or number == len(offer.sizes):
             with archive.database.transaction():

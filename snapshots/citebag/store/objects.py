@@ -7,7 +7,7 @@ from pathlib import Path
 
 from blake3 import blake3
 
-from citebag.model.errors import CitebagError
+from citebag.model.errors import CitebagError, Damaged
 from citebag.model.records import HASH_PREFIX, LOOSE_BYTES, Blob, hash_of, zstd
 from citebag.store.database import REPAIR, Database, sync_folder
 
@@ -15,7 +15,7 @@ CHUNK_BYTES = 1 << 20
 
 
 def damaged(digest: str, reason: str) -> CitebagError:
-    return CitebagError("damaged", f"object {digest} {reason}", REPAIR)
+    return Damaged(f"object {digest} {reason}", REPAIR)
 
 
 def counted(chunks: Iterable[bytes], advance: Callable[[int], None]) -> Iterator[bytes]:
@@ -104,7 +104,10 @@ class Objects:
         size, packed = rows[0]
         if packed is not None:
             yield unpack(digest, size, packed)
-            return
+        else:
+            yield from self.loose_chunks(digest)
+
+    def loose_chunks(self, digest: str) -> Iterator[bytes]:
         hasher = blake3()
         try:
             with self.path(digest).open("rb") as file:

@@ -6,12 +6,14 @@ from collections.abc import Callable, Collection, Sequence
 from typing import Any, NamedTuple
 
 from citebag.model.clock import seconds_since
-from citebag.model.errors import CitebagError
+from citebag.model.errors import CitebagError, Damaged
 from citebag.model.layout import one_line
 from citebag.store.archive import Archive
+from citebag.store.database import REPAIR
 
 IDLE_SECONDS = 30 * 60
 REFETCH_CLIENT = "citebag refetch"  # its sessions check on others, so none of them is `latest`
+_HAS_EVENTS = "EXISTS (SELECT 1 FROM records WHERE owner = sessions.id AND kind = 'event')"
 
 
 class Session(NamedTuple):
@@ -28,15 +30,25 @@ class Session(NamedTuple):
     calls: int
 
 
-def _select(archive: Archive, where: str, *values: Any, limit: int = -1) -> list[Session]:
+def _select(archive: Archive, where: str, *values: Any, limit: int = -1, skip: int = 0) -> list[Session]:
     # Newest by arrival, not by time, since clocks get set back.
-    sql = f"SELECT {', '.join(Session._fields)} FROM sessions WHERE {where} ORDER BY last_n DESC LIMIT ?"
-    found = map(Session._make, archive.database.rows(sql, *values, limit))
-    return [session._replace(replays=json.loads(str(session.replays))) for session in found]
+    sql = f"SELECT {', '.join(Session._fields)} FROM sessions WHERE {where} ORDER BY last_n DESC"
+    found = map(Session._make, archive.database.rows(f"{sql} LIMIT ? OFFSET ?", *values, limit, skip))
+    try:
+        return [session._replace(replays=json.loads(str(session.replays))) for session in found]
+    except ValueError:
+        raise Damaged("the index of sessions is damaged", REPAIR) from None
 
 
-def list_sessions(archive: Archive, workspace: str | None = None, limit: int = -1) -> list[Session]:
-    return _select(archive, "?1 IS NULL OR workspace = ?1", workspace, limit=limit)
+def list_sessions(
+    archive: Archive, workspace: str | None = None, limit: int = -1, skip: int = 0
+) -> list[Session]:
+    return _select(archive, "?1 IS NULL OR workspace = ?1", workspace, limit=limit, skip=skip)
+
+
+def count_sessions(archive: Archive, workspace: str | None) -> int:
+    sql = "SELECT count(*) FROM sessions WHERE ?1 IS NULL OR workspace = ?1"
+    return int(archive.database.value(sql, workspace))
 
 
 def get_session(archive: Archive, session_id: str) -> Session | None:
@@ -48,7 +60,7 @@ def resolve_session(archive: Archive, wanted: str, here: str | None) -> Session:
     if session := get_session(archive, wanted):
         return session
     if wanted == "latest":
-        recorded = f"replays = '[]' AND calls > 0 AND client IS NOT '{REFETCH_CLIENT}'"
+        recorded = f"replays = '[]' AND (calls > 0 OR {_HAS_EVENTS}) AND client IS NOT '{REFETCH_CLIENT}'"
         found = _select(archive, f"{recorded} AND workspace = ?", here, limit=1)
         found = found or _select(archive, recorded, limit=1)
     else:

@@ -2,15 +2,18 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from dataclasses import dataclass, field
-from typing import Any
 
-from citebag.model.errors import CitebagError
+from citebag.model.errors import CitebagError, Damaged
+from citebag.model.records import Record
 from citebag.store.archive import Archive, Entry
 from citebag.store.chain import Link, breaks
 from citebag.store.database import FILE_NAME
-
-_BATCH = 500
+from citebag.store.objects import unpack
+from citebag.store.salvage import readable_links, readable_rows
+from citebag.store.sessions import get_session
 
 
 @dataclass
@@ -31,18 +34,28 @@ class Report:
 def verify(archive: Archive, advance: Callable[[int], None] = lambda _: None) -> Report:
     """Safe while others write. `advance` is told the size of each object that has been checked."""
     check = _Check(archive, advance)
-    for step in (check.objects, check.records, check.chains, check.pages):
-        try:
-            step()
-        except CitebagError as error:
-            if error.code != "damaged":
-                raise
-            check.fault(FILE_NAME, error.cause)
+    with ThreadPoolExecutor(1) as aside:
+        structure = aside.submit(_structural_problems, archive)
+        check.objects()
+        if problems := structure.result():
+            check.fault(FILE_NAME, f"{FILE_NAME} is damaged ({problems})")
+    check.records()
+    check.chains()
     return check.finish()
 
 
+def _structural_problems(archive: Archive) -> str:
+    try:
+        rows = archive.database.rows("PRAGMA integrity_check(3)")
+    except Damaged:
+        return "its structure cannot be read"
+    return "; ".join(" ".join(row[0].split()) for row in rows if row[0] != "ok")
+
+
 def stored_bytes(archive: Archive) -> int:
-    return int(archive.database.value("SELECT total(size) FROM objects"))
+    with suppress(CitebagError):
+        return int(archive.database.value("SELECT total(size) FROM objects"))
+    return 0
 
 
 class _Check:
@@ -53,63 +66,91 @@ class _Check:
         self._faults: dict[str, Fault] = {}
         self._forgotten: dict[str, set[str]] = {}
         self._whole: set[str] = set()
-        self._unlinked: dict[str, Entry] = {}
+        self._sound: set[str] = set()  # records whose refs were all whole when they were read
         self._users: defaultdict[str, list[Entry]] = defaultdict(list)
+        entries = map(Entry._make, readable_rows(archive.database, "records", self._on_damage))
+        self._entries = {entry.hash: entry for entry in entries}
 
     def fault(self, subject: str, problem: str, *affects: str) -> None:
         self._faults.setdefault(subject, Fault(subject, problem, list(affects)))
 
-    def _scan(self, table: str, columns: str, key: tuple[str, ...], start: tuple[Any, ...]) -> Iterator[Any]:
-        """Rows, whose first columns are `key`, in short reads that never hold up a checkpoint."""
-        order, marks = ", ".join(key), ", ".join("?" * len(key))
-        sql = f"SELECT {columns} FROM {table} WHERE ({order}) > ({marks}) ORDER BY {order} LIMIT {_BATCH}"
-        while rows := self._archive.database.rows(sql, *start):
-            yield from rows
-            start = rows[-1][: len(key)]
+    def _on_damage(self, error: CitebagError) -> None:
+        self.fault(FILE_NAME, error.cause)
 
-    def _object(self, digest: str) -> bool:
+    def objects(self) -> None:
+        for digest, size, packed in readable_rows(self._archive.database, "objects", self._on_damage):
+            self._report.objects += 1
+            self._advance(size)
+            if packed is None:
+                self._is_whole(digest)
+                continue
+            with suppress(CitebagError):  # a fault is told by the closer look below
+                data = unpack(digest, size, packed)
+                self._whole.add(digest)
+                if (entry := self._entries.get(digest)) and self._is_sound(entry, Record(data)):
+                    self._sound.add(digest)
+            self._is_whole(digest)
+
+    def _is_sound(self, entry: Entry, record: Record) -> bool:
+        if (record.id, record.kind) != (entry.id, entry.kind):
+            return False
+        return record.kind != "session" and self._whole.issuperset(record["refs"])
+
+    def _is_whole(self, digest: str) -> bool:
         if digest not in self._whole and digest not in self._faults:
             try:
                 self._archive.objects.check(digest)
                 self._whole.add(digest)
             except CitebagError as error:
-                self.fault(digest, error.cause)
+                named = digest in error.cause
+                self.fault(digest, error.cause if named else f"object {digest} lies on a damaged page")
         return digest in self._whole
 
-    def objects(self) -> None:
-        for _, digest, size in self._scan("objects", "rowid, hash, size", ("rowid",), (0,)):
-            self._object(digest)
-            self._report.objects += 1
-            self._advance(size)
-
     def records(self) -> None:
-        for entry in map(Entry._make, self._scan("records", "*", ("n",), (0,))):
-            self._report.records += 1
-            self._unlinked[entry.hash] = entry
-            if not self._object(entry.hash):
-                self._faults[entry.hash].affects.append(entry.id)
+        self._report.records = len(self._entries)
+        if self._faults:  # a damaged index can hide what the table still has, so look each thing up afresh
+            self._sound.clear()
+            self._whole.clear()
+        for entry in self._entries.values():
+            if entry.hash in self._sound and not self._users:
+                continue
+            if not self._is_whole(entry.hash):
+                self._faults[entry.hash].affects += [entry.id, entry.owner]
                 continue
             try:
                 record = self._archive.read(entry)
+                self._check_index(entry, record)
             except CitebagError as error:
-                self.fault(entry.id, error.cause)
+                self.fault(entry.id, f"the index entry of {entry.id} is wrong ({error.cause})", entry.owner)
                 continue
-            if record.kind != entry.kind:
-                self.fault(entry.id, f"the index entry of {entry.id} is wrong")
             for digest in record["refs"]:
                 # A record comes after all that it refers to, so one pass finds what a fault reaches.
-                if not self._object(digest) or digest in self._users:
+                if not self._is_whole(digest) or digest in self._users:
                     self._users[digest].append(entry)
                     self._users.setdefault(entry.hash, [])
 
-    def _links(self) -> Iterator[Link]:
-        for link in map(Link._make, self._scan("links", "*", ("owner", "stream", "seq"), ("", "", 0))):
+    def _check_index(self, entry: Entry, record: Record) -> None:
+        agrees = record.kind == entry.kind
+        if record.kind == "session":
+            row = get_session(self._archive, entry.id)
+            told = (record.get("name"), record.get("replays", []), entry.workspace)
+            agrees = agrees and row is not None and (row.name, row.replays, row.workspace) == told
+        if not agrees:
+            raise Damaged("it differs from the record")
+
+    def _links(self, unlinked: dict[str, Entry]) -> Iterator[Link]:
+        owners = {entry.owner for entry in self._entries.values()}
+        for link in readable_links(self._archive.database, owners, self._on_damage):
             self._report.links += 1
-            entry = self._unlinked.pop(link.record, None) or self._archive.entry(link.record)
+            entry = unlinked.pop(link.record, None)
+            try:
+                entry = entry or self._archive.entry(link.record)
+                if not entry and link.name not in self._forgotten_links(link.owner):
+                    self.fault(link.record, f"record {link.record} is in a chain but missing", link.owner)
+            except CitebagError:
+                self.fault(link.record, f"the index entry of record {link.record} is lost", link.owner)
             if entry and entry.owner != link.owner:
                 self.fault(entry.id, f"the index entry of {entry.id} is wrong", link.owner)
-            elif not entry and link.name not in self._forgotten_links(link.owner):
-                self.fault(link.record, f"record {link.record} is in a chain but missing", link.owner)
             yield link
 
     def _forgotten_links(self, owner: str) -> set[str]:
@@ -119,15 +160,11 @@ class _Check:
         return self._forgotten[owner]
 
     def chains(self) -> None:
-        for link, problem in breaks(self._links()):
+        unlinked = dict(self._entries)
+        for link, problem in breaks(self._links(unlinked)):
             self.fault(f"{link.owner}/{link.name}", f"link {link.name} of {link.owner} {problem}", link.owner)
-        for entry in self._unlinked.values():
+        for entry in unlinked.values():
             self.fault(entry.id, f"record {entry.id} is in no chain", entry.owner)
-
-    def pages(self) -> None:
-        problems = [row[0] for row in self._archive.database.rows("PRAGMA integrity_check(5)")]
-        if problems != ["ok"]:
-            self.fault(FILE_NAME, f"{FILE_NAME} is damaged ({'; '.join(problems)})")
 
     def finish(self) -> Report:
         for fault in self._faults.values():

@@ -7,7 +7,7 @@ from citebag.exchange.selection import Selection
 from citebag.model.clock import now
 from citebag.model.records import Record, random_id
 from citebag.store.archive import Archive, Entry
-from citebag.store.chain import Link, breaks
+from citebag.store.chain import Link, breaks, sound_links
 from citebag.store.verify import Fault
 
 
@@ -30,14 +30,6 @@ def faults_of(archive: Archive, selection: Selection) -> list[Fault]:
     return faults
 
 
-def _sound_links(links: list[Link]) -> list[Link]:
-    """Each stream up to its first break."""
-    ends: dict[tuple[str, str], int] = {}
-    for link, _ in breaks(links):
-        ends.setdefault(link[:2], link.seq)
-    return [link for link in links if link.seq < ends.get(link[:2], link.seq + 1)]
-
-
 def _unexplained(archive: Archive, entries: list[Entry], links: list[Link]) -> list[Link]:
     """The links whose record is neither here nor in a tombstone."""
     here = {entry.hash for entry in entries}
@@ -47,7 +39,7 @@ def _unexplained(archive: Archive, entries: list[Entry], links: list[Link]) -> l
 
 
 def _chain_problems(archive: Archive, selection: Selection) -> dict[str, str]:
-    links, sessions = _sound_links(selection.links), set(selection.sessions)
+    links, sessions = sound_links(selection.links), set(selection.sessions)
     readable = [entry for entry in selection.entries if entry.hash in selection.refs]
     linked = {(link.owner, link.record) for link in links}
     problems = {
@@ -74,7 +66,7 @@ def without(archive: Archive, selection: Selection, faults: list[Fault]) -> Sele
             entries.append(entry)
             needed.update(selection.refs[entry.hash])
     entries.reverse()
-    links = [link for link in _sound_links(selection.links) if link.owner in begun]
+    links = [link for link in sound_links(selection.links) if link.owner in begun]
     gaps, added, at = _unexplained(archive, entries, links), [], now()
     for session in sorted(begun):
         ids = [entry.id for entry in selection.entries if entry.owner == session and entry.id in lost]

@@ -3,7 +3,7 @@
 import hashlib
 from pathlib import Path
 
-from citebag.model.errors import CitebagError
+from citebag.model.errors import CitebagError, Damaged
 from citebag.model.records import HASH_PREFIX
 
 FORMAT = 1
@@ -39,4 +39,4 @@ def bundle_hash(path: Path) -> str:
 
 
 def faulty(cause: str) -> CitebagError:
-    return CitebagError("damaged", f"the bundle {cause}", "Get another copy, or export it again.")
+    return Damaged(f"the bundle {cause}", "Get another copy, or export it again.")
