@@ -93,11 +93,22 @@ class Added:
             await self._switch(installer, own, asked, uses_pinned=own != needed)
 
     async def become(self, config: Config, versions: dict[str, str]) -> None:
-        """Hold these versions and nothing else."""
+        """Hold these versions or, where this Python has no wheel of one, another."""
         from citebag.code.environment.installer import installing
 
         async with installing(config, self.home) as installer:
-            await self._switch(installer, versions, as_lines(versions), uses_pinned=False)
+            try:
+                await self._switch(installer, versions, [], uses_pinned=False)
+            except CitebagError as error:
+                if error.code != "not_found":
+                    raise
+                nearest = await installer.resolve(versions, (), as_lines(versions))
+                await self._switch(
+                    installer,
+                    {name: nearest[name] for name in nearest if name in versions},
+                    [],
+                    uses_pinned=False,
+                )
 
     async def _switch(
         self, installer: "Installer", versions: dict[str, str], asked: list[str], *, uses_pinned: bool
@@ -107,7 +118,7 @@ class Added:
         last, held = self.generation, versions_in(self.site)
         # Nothing is ever uninstalled, since that would mean trusting a package's own list of its files.
         kept = held if held.items() <= versions.items() else {}
-        installer.site.mkdir()
+        installer.site.mkdir(exist_ok=True)
         if missing := dict(versions.items() - kept.items()):
             await installer.unpack(as_lines(missing))
             await installer.compile()
