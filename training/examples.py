@@ -78,5 +78,5 @@ def example(record: Record) -> Example | None:
     known = np.nan_to_num(known)
     weights /= known @ (layout.size + 25) + 1000
     # Else the pages with least content among most clutter would outweigh all others.
-    weights /= max(weights.sum(), 1)
+    weights /= np.sqrt(max(weights.sum(), 1))
     return Example(record["id"], site_of(record), layout, known, weights)

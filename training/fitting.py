@@ -15,18 +15,18 @@ BATCH = 256
 HIDDEN = (64, 32)
 STEPS = 3000
 DECAY = 1.5
-DROP = 0.3
+DROP = 0.15
 
 
 def names_lexicon(examples: list[Example]) -> Lexicon:
     """A block's score is the sum over its ancestors' names."""
     spread = sparse.block_diag([_names_around(each.layout) for each in examples], "csr")
-    return _lexicon(examples, lambda layout: layout.name_words, spread, sites=4, penalty=0.5)
+    return _lexicon(examples, lambda layout: layout.name_words, spread, sites=4, penalty=1.0)
 
 
 def text_lexicon(examples: list[Example]) -> Lexicon:
     spread = sparse.identity(sum(len(each.labels) for each in examples), format="csr")
-    return _lexicon(examples, lambda layout: layout.text_words, spread, sites=12, penalty=0.05)
+    return _lexicon(examples, lambda layout: layout.text_words, spread, sites=12, penalty=0.1)
 
 
 def _names_around(layout: Layout) -> sparse.coo_matrix:
