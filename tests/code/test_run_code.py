@@ -256,3 +256,11 @@ def test_a_script_runs_from_the_shell(bag):
     failed = bag.run("run", "b.sh", check=False)
     assert failed.returncode == 1 and "exit status 3.\n42" in failed.stderr
     assert bag.run("run", "-", input="1 + 2").stdout.endswith("\n3\n")
+
+
+async def test_the_current_folder_outlasts_the_deletion_of_its_last_file(bag):
+    async with bag.serve() as call:
+        await python(call, "import os; os.mkdir('out'); os.chdir('out'); open('x', 'w').close()")
+        await call("file_delete", path="out/x")
+        await python(call, "open('y', 'w').write('kept')")
+        assert (await call("file_read", path="out/y")).body == "kept"

@@ -119,3 +119,14 @@ async def test_forgetting_a_call_spares_the_users_file_that_it_read(bag):
         reply = await call("file_read", path="mine")
     bag.run("forget", reply.call, "--yes")
     assert (folder_of(bag) / "mine").read_text() == "mine"
+
+
+async def test_a_forgotten_replay_takes_its_copy_of_the_files_along(bag):
+    async with bag.serve("files") as call:
+        await call("file_write", {"citebag/session": "earlier"}, path="notes", content="kept")
+        await call("file_read", {"citebag/session": "source"}, path="notes")
+    async with bag.serve("files", "--replay", "source", "--session", "again") as call:
+        await call("file_read", path="notes")
+    assert len(list(bag.store.glob("workspaces/*/notes"))) == 2
+    bag.run("forget", "again", "--yes")
+    assert [path.parent.name[:7] for path in bag.store.glob("workspaces/*/notes")] == ["project"]

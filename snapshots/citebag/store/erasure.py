@@ -30,7 +30,6 @@ def erase(
             run("DELETE FROM records WHERE n = ?", entry.n)
             run("DELETE FROM sessions WHERE id = ?", entry.id)
         run("DELETE FROM urls WHERE n NOT IN (SELECT n FROM records)")
-        drop_erased_files(archive.database)
         for blob in (*blobs, *amended.values()):
             archive.objects.prepare(blob)
             archive.objects.put(blob)
@@ -46,6 +45,7 @@ def erase(
             archive.append(Place(owner, entries[0].workspace), [tombstone])
             calls = "SELECT count(*) FROM records WHERE owner = ?1 AND kind = 'call'"
             run(f"UPDATE sessions SET calls = ({calls}) WHERE id = ?1", owner)
+        drop_erased_files(archive.database)
         run("INSERT INTO unfinished_erasures VALUES (?)", at)
 
 

@@ -38,7 +38,8 @@ def index_file(database: Database, record: Record, n: int, tree: str, foreign: b
 def drop_erased_files(database: Database) -> None:
     """A path whose newest version is erased must be put right in the working folder too."""
     newest = "SELECT tree, path, max(n) AS n FROM files GROUP BY tree, path"
-    gone = "n NOT IN (SELECT n FROM records)"
+    # A forgotten replay takes its private copy with it.
+    gone = "n NOT IN (SELECT n FROM records) OR tree IN (SELECT id FROM forgotten)"
     database.rows(f"INSERT OR IGNORE INTO unplaced SELECT tree, path FROM ({newest}) WHERE {gone}")
     database.rows(f"DELETE FROM files WHERE {gone}")
     known = "SELECT tree, path FROM placed UNION SELECT tree, path FROM files"

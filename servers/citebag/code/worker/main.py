@@ -7,6 +7,7 @@ import signal
 import site
 import sys
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any, TypeVar
 
 from .cells import Cells
@@ -45,15 +46,28 @@ def _search(folders: list[str]) -> None:
     importlib.invalidate_caches()
 
 
+def _folder(last: str) -> str:
+    """The current folder. A file tool may have emptied and so removed it, and then it is made again."""
+    try:
+        return os.getcwd()  # noqa: PTH109 - pathlib is slow to import
+    except OSError:
+        with suppress(OSError):
+            os.makedirs(last, exist_ok=True)  # noqa: PTH103
+            os.chdir(last)
+        return last
+
+
 def serve(control: int, seed: int) -> None:
     os.set_inheritable(control, False)
     interruptible, pid, workspace = Interruptible(), os.getpid(), os.getcwd()  # noqa: PTH109 - starts sooner
     figures = Figures(workspace)
     cells, shell = Cells(workspace, figures), Shell(workspace)
     adjust_libraries(seed, figures)
-    sys.argv = [""]
+    sys.argv, folder = [""], workspace
 
     def answer(request: dict[str, Any]) -> dict[str, Any]:
+        nonlocal folder
+        _folder(folder)
         if request["search_path"] is not None:
             _search(request["search_path"])
         run = shell.run if request["language"] == "bash" else cells.run
@@ -71,6 +85,7 @@ def serve(control: int, seed: int) -> None:
             except BaseException as raised:
                 status, error = 1, cells.report(raised)
         cells.flush()
+        folder = _folder(workspace)
         return {"id": request["id"], "status": status, "error": error[:500], "figures": figures.take()}
 
     with os.fdopen(control, "rb") as requests:
