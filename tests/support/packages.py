@@ -50,8 +50,12 @@ class Index:
 
     def add_file(self, name, file, data):
         self.site.serve(f"/files/{file}", data, "application/octet-stream")
+        if file.endswith(".whl"):  # or uv would ask for byte ranges, which a Site does not serve
+            archive = zipfile.ZipFile(io.BytesIO(data))
+            (metadata,) = (each for each in archive.namelist() if each.endswith(".dist-info/METADATA"))
+            self.site.serve(f"/files/{file}.metadata", archive.read(metadata), "text/plain")
         self.files.setdefault(name, []).append(file)
-        links = (f'<a href="/files/{each}">{each}</a>' for each in self.files[name])
+        links = (f'<a href="/files/{each}" data-core-metadata="true">{each}</a>' for each in self.files[name])
         self.site.serve(f"/simple/{name}/", "".join(links))
 
     def add_pinned_stand_ins(self):
