@@ -18,7 +18,7 @@ SET_APART = (
     " :is(header, footer, aside):not(:is(main, article, [role=main]) *, :has(h1))"
 )
 # Above this expected F1, trafilatura did worse than the model in cross-validation.
-CONFIDENT = 0.4
+CONFIDENT = 0.3
 
 
 def keep_main(document: Document) -> bool:
