@@ -13,10 +13,12 @@ ROOT = Path(__file__).resolve().parents[1]
 VENV = ROOT / ".venv"
 PYTHON = VENV / "bin" / "python"
 STAMP = VENV / "prepared"  # the checkout's path, then the files that were installed from; empty meanwhile
+ALWAYS = "browser,s3"  # not `semantic`, which would download a model
 LOCK = VENV / "preparing.lock"
 
 
-def prepare(wanted: bytes) -> None:
+def prepare(wanted: bytes, extras: str) -> None:
+    asked = VENV / f"{STAMP.name}{extras}"
     VENV.mkdir(exist_ok=True)
     with LOCK.open("w") as lock:
         try:
@@ -25,16 +27,18 @@ def prepare(wanted: bytes) -> None:
             print(f"citebag: waiting for another set-up of {VENV}", file=sys.stderr)
             fcntl.flock(lock, fcntl.LOCK_EX)
         stamp = STAMP.read_bytes() if STAMP.exists() else None
-        if stamp == wanted and PYTHON.exists():
+        if stamp == wanted and asked.exists() and asked.read_bytes() == wanted and PYTHON.exists():
             return
         print(f"citebag: installing into {VENV}, which takes about a minute", file=sys.stderr)
         # An interrupted pip leaves packages that only look whole, and a moved venv points at its old place.
         reusable = PYTHON.exists() and (stamp is None or stamp.split(b"\n")[0] == wanted.split(b"\n")[0])
-        STAMP.write_bytes(b"")
+        for each in {STAMP, *VENV.glob(f"{STAMP.name}*")}:
+            each.write_bytes(b"")
         if not reusable:
             clear()
-        install(lock)
-        STAMP.write_bytes(wanted)
+        install(lock, ",".join(filter(None, (ALWAYS, extras))))
+        for each in (STAMP, asked):
+            each.write_bytes(wanted)
 
 
 def clear() -> None:
@@ -45,7 +49,7 @@ def clear() -> None:
             entry.unlink()
 
 
-def install(lock: IO[str]) -> None:
+def install(lock: IO[str], extras: str) -> None:
     def run(python: Path | str, *arguments: Path | str, stdout: int | None = None) -> None:
         # The child shares the lock, so it stays held if this process is killed and pip carries on.
         subprocess.run(
@@ -59,7 +63,7 @@ def install(lock: IO[str]) -> None:
 
     if not PYTHON.exists():
         run(sys.executable, "venv", "--without-pip", VENV)
-    request = ["install", "--quiet", "--no-input", "--constraint=constraints.txt", "--editable=.[test,lint]"]
+    request = ["install", "--quiet", "--no-input", "--constraint=constraints.txt", f"--editable=.[{extras}]"]
     if importlib.util.find_spec("ensurepip"):
         run(PYTHON, "ensurepip", "--default-pip", stdout=subprocess.DEVNULL)
         run(PYTHON, "pip", *request)
@@ -69,7 +73,7 @@ def install(lock: IO[str]) -> None:
 
 if __name__ == "__main__":
     try:
-        prepare(sys.stdin.buffer.read())
+        prepare(sys.stdin.buffer.read(), sys.argv[1])
     except subprocess.CalledProcessError:
         sys.exit("citebag: the set-up failed for the reason above. Put that right and run the command again.")
     except OSError as error:

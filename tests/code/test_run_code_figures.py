@@ -1,15 +1,14 @@
 """run_code with the data-science environment."""
 
 import base64
-import os
 import re
 import sys
 from pathlib import Path
 
-import platformdirs
 import pytest
 
 from tests.code.test_run_code import python
+from tests.support.packages import give_pinned_set
 
 pytestmark = pytest.mark.anyio
 
@@ -23,10 +22,7 @@ plt.figure(figsize=(60, 4)); plt.plot([2, 1]);
 @pytest.mark.parametrize("sandbox", ["bubblewrap", "landlock"] if sys.platform == "linux" else ["auto"])
 async def test_figures_frames_and_seeds(bag, sandbox):
     bag.configure("code", sandbox=sandbox)
-    # The user's own cache and index settings, so that the packages are downloaded once at most.
-    settings = re.compile(r"PIP_|UV_|SSL_|.*_proxy$", re.IGNORECASE)
-    bag.env |= {name: value for name, value in os.environ.items() if settings.match(name)}
-    bag.env["XDG_CACHE_HOME"] = str(platformdirs.user_cache_path())
+    give_pinned_set(bag)
     async with bag.serve("code") as call:
         first = await call("run_code", code=PLOT, timeout_s=600)
         paths = re.findall(r"^new: (.*\.png) ", first.text, re.MULTILINE)
