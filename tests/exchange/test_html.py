@@ -57,4 +57,4 @@ def test_a_huge_session_makes_a_bounded_page_that_says_what_it_leaves_out(tmp_pa
         page = report.report(archive, select(archive, [session]), in_bundle=False).decode()
     assert len(page) < 120_000
     assert "characters left out" in page
-    assert f"leaves out the last {100 - page.count('<li class=')} calls" in page
+    assert f"leaves out the last {100 - page.count('<li class=')} steps" in page

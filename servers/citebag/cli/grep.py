@@ -2,13 +2,11 @@
 
 import click
 
-from citebag.capture.indexing import catch_up, find_pages
+from citebag.capture.indexing import best_passages
 from citebag.cli.common import choose_workspace, json_option, open_archive, say, say_json, workspace_option
 from citebag.model.clock import to_the_second
 from citebag.model.layout import one_line
-from citebag.model.records import Json
 from citebag.store.workspaces import find_workspace, workspace_names
-from citebag.text.ranking import rank_scans
 
 
 @click.command()
@@ -32,25 +30,11 @@ def grep(
     archive, query = open_archive(), " ".join(words)
     here = None if everywhere else find_workspace(archive, choose_workspace(workspace))
     workspaces = [here] if here else [] if workspace and not everywhere else list(workspace_names(archive))
-    for each in workspaces:
-        while not catch_up(archive.folder, each):
-            pass
-    pages = find_pages(archive.folder, workspaces, query, max_results)
-    rows: dict[int, Json] = {}
-    for passage in rank_scans([page.scan(query) for page in pages]):
-        if passage.source not in rows:
-            page = pages[passage.source]
-            known = {name: page.snapshot[name] for name in ("title", "fetched_at")}
-            where = {
-                "start": passage.start,
-                "end": passage.end,
-                "passage": page.text[passage.start : passage.end],
-            }
-            rows[passage.source] = {"id": page.snapshot.id, "url": page.snapshot["final_url"]} | known | where
+    rows = best_passages(archive.folder, workspaces, query, max_results)
     if as_json:
-        say_json(rows.values())
+        say_json(rows)
         return
-    for row in rows.values():
+    for row in rows:
         click.secho(row["id"], bold=True, nl=False)
         say(
             f" {one_line(row['title'])}\n{row['url']} · fetched {to_the_second(row['fetched_at'])}"

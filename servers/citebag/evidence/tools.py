@@ -5,6 +5,7 @@ from typing import Annotated
 from citebag.evidence.listings import recent_sessions, session_brief
 from citebag.evidence.quoting import check
 from citebag.evidence.searching import search_evidence
+from citebag.evidence.viewing import open_viewer
 from citebag.model.calls import call_summary
 from citebag.model.clock import to_the_second
 from citebag.model.errors import CitebagError
@@ -84,5 +85,13 @@ async def check_quote(
     return Outcome(await check(context, quote, id and id.strip("[] \n").lower()))
 
 
+@tool("View evidence", read_only=True, open_world=False)
+async def evidence_view(
+    context: Context, id: Annotated[str | None, Arg("Any id; omit for this session", maximum=200)] = None
+) -> Outcome:
+    """Show the user the recorded evidence in their web browser. Use it when they ask to see it."""
+    return Outcome(await open_viewer(context, id))
+
+
 EVERYWHERE = (evidence_read,)  # every server offers it, since every [more:] line names it
-TOOLS = (evidence_search, check_quote)
+TOOLS = (evidence_search, evidence_view, check_quote)

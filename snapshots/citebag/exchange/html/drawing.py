@@ -15,12 +15,11 @@ def stylesheet() -> str:
     return files(__package__).joinpath("templates/style.css").read_text(encoding="utf-8")
 
 
-def content_policy() -> str:
-    """Nothing may run or load; only our stylesheet and embedded images show."""
-    digest = base64.b64encode(hashlib.sha256(stylesheet().encode()).digest()).decode()
-    return (
-        f"default-src 'none'; style-src 'sha256-{digest}'; img-src data:; base-uri 'none'; form-action 'none'"
-    )
+def content_policy(styles: str, forms: str = "'none'") -> str:
+    """Nothing may run or load; only these styles and embedded images show."""
+    digest = base64.b64encode(hashlib.sha256(styles.encode()).digest()).decode()
+    allowed = f"style-src 'sha256-{digest}'; img-src data:; form-action {forms}"
+    return f"default-src 'none'; base-uri 'none'; {allowed}"
 
 
 @cache

@@ -2,18 +2,22 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import Any, TypeVar
 
 from markupsafe import Markup
 
+from citebag.exchange.conversation import Step, steps
 from citebag.exchange.html.drawing import content_policy, environment, stylesheet
-from citebag.exchange.html.views import Views, shown_spans
+from citebag.exchange.html.views import Views, passages_of
 from citebag.exchange.selection import Selection
 from citebag.model.clock import now
+from citebag.replay.seen import Seen
 from citebag.store.archive import Archive, Entry
 from citebag.version import __version__
 
-SECTION_BYTES = 6_000_000  # each of calls, pages and images
+T = TypeVar("T")
+
+SECTION_BYTES = 6_000_000  # each of steps, pages and images
 _FEWEST_CHARS = 1_500
 _MOST_CHARS = 250_000
 
@@ -21,53 +25,60 @@ _MOST_CHARS = 250_000
 def report(archive: Archive, selection: Selection, *, in_bundle: bool) -> bytes:
     macros: Any = environment().get_template("macros.html").module
     views, sessions = Views(archive, SECTION_BYTES), set(selection.sessions)
-    calls = [entry for entry in selection.entries if entry.kind == "call"]
-    spans = shown_spans(map(archive.read, calls))
+    seen = Seen(archive, (archive.read(entry) for entry in selection.entries if entry.kind == "call"))
+    anchors = defaultdict(set)
+    for passage in (each for call in seen.calls for each in passages_of(seen, call) if each["shown"]):
+        anchors[passage["snapshot"]].add((passage["start"], passage["end"]))
 
     def page(entry: Entry, chars: int) -> Markup:
-        view = views.page(archive.read(entry), spans.get(entry.id, set()), chars)
-        return Markup(macros.page(view))
+        return Markup(macros.page(views.page(archive.read(entry), seen, chars, anchors[entry.id]), links))
+
+    def links(name: str, start: int | None = None, call: str | None = None) -> str | None:
+        return None if name not in on_page else f"#{name}" if start is None else f"#{name}-{start}"
 
     snapshots = [entry for entry in selection.entries if entry.kind == "snapshot"]
+    on_page: set[str] = set()
     pages = _as_many_as_fit(snapshots, page)
-    links = {entry.id: f"#{entry.id}" for entry in pages}
+    on_page.update(entry.id for entry in snapshots[: len(pages)])
 
-    def step(entry: Entry, chars: int) -> Markup:
-        record = archive.read(entry)
-        is_call = entry.kind == "call"
-        return Markup(macros.call(views.call(record, chars), links) if is_call else macros.gap(record))
+    def step(item: tuple[str, Step], chars: int) -> Markup:
+        return Markup(macros.step(item[1], views.step(item[1], chars), links))
 
-    steps = [e for e in selection.entries if e.owner in sessions and e.kind in ("call", "tombstone")]
-    drawn = _as_many_as_fit(steps, step)
+    carried = set(selection.entries).__contains__
+    known = [(owner, each) for owner in selection.sessions for each in steps(archive, owner, carried)]
+    drawn = _as_many_as_fit(known, step)
     timelines = defaultdict(list)
-    for entry, markup in drawn.items():
-        timelines[entry.owner].append(markup)
+    for (owner, _), markup in zip(known, drawn, strict=False):
+        timelines[owner].append(markup)
+    for entry in selection.entries:
+        if entry.kind == "tombstone":
+            timelines[entry.owner].append(macros.gap(archive.read(entry)))
     for record in selection.added:
         owner = next(link.owner for link in selection.links if link.record == record.hash)
         timelines[owner].append(macros.gap(record))
     html = environment().get_template("report.html")
     return html.render(
         sessions=[(archive.record(each), timelines[each]) for each in selection.sessions],
-        calls=sum(entry.owner in sessions for entry in calls),
+        calls=sum(entry.kind == "call" and entry.owner in sessions for entry in selection.entries),
         snapshots=len(snapshots),
-        pages=list(pages.values()),
-        steps_left_out=len(steps) - len(drawn),
+        pages=pages,
+        steps_left_out=len(known) - len(drawn),
         in_bundle=in_bundle,
         exported_at=now(),
         version=__version__,
-        policy=content_policy(),
+        policy=content_policy(stylesheet()),
         stylesheet=Markup(stylesheet()),
     ).encode()
 
 
-def _as_many_as_fit(entries: Sequence[Entry], draw: Callable[[Entry, int], Markup]) -> dict[Entry, Markup]:
+def _as_many_as_fit(items: Sequence[T], draw: Callable[[T, int], Markup]) -> list[Markup]:
     """While room is ample each may take more than its share, since most need less."""
-    drawn, room = {}, SECTION_BYTES
-    for number, entry in enumerate(entries):
+    drawn, room = [], SECTION_BYTES
+    for number, item in enumerate(items):
         if room <= 0:
             break
-        share = room // (len(entries) - number)
+        share = room // (len(items) - number)
         chars = min(max(share * 3 if share > 20_000 else share // 2, _FEWEST_CHARS), _MOST_CHARS)
-        drawn[entry] = draw(entry, chars)
-        room -= len(drawn[entry].encode())
+        drawn.append(draw(item, chars))
+        room -= len(drawn[-1].encode())
     return drawn

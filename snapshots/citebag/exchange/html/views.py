@@ -1,17 +1,21 @@
-"""Calls and pages as plain values of a bounded size, ready to be drawn."""
+"""Calls, events and pages as plain values of a bounded size, ready to be drawn."""
 
 import base64
 import json
-from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from bisect import bisect
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import closing
 from dataclasses import dataclass
+from functools import cache
 from itertools import islice, pairwise
 from typing import NamedTuple
 
+from citebag.exchange.conversation import Step, text_of
 from citebag.model.layout import one_line
 from citebag.model.records import Json, Record
+from citebag.replay.seen import Seen
 from citebag.store.archive import Archive
+from citebag.text.passages import without_link_targets
 
 Span = tuple[int, int]
 
@@ -19,16 +23,19 @@ _READ_CHUNKS = 8
 _MOST_ROWS = 100
 _MOST_IMAGES = 20
 _MOST_SPANS = 500
+_MOST_NAMED = 12
+_FIRST_WORDS_CHARS = 110
 _ARGUMENT_CHARS = 4_000
 _IMAGE_BYTES = 2_000_000
 _INERT_IMAGES = ("image/png", "image/jpeg", "image/gif", "image/webp")  # an SVG can hold a script
-_SUBJECTS = ("query", "url", "path", "quote", "id", "code")
+_SUBJECTS = ("query", "url", "path", "quote", "id")
 
 
 class Stretch(NamedTuple):
     text: str
     shown: bool = False
     left_out: int = 0  # the characters after it that there is no room for
+    anchor: int | None = None  # where it starts, if a link may lead here
 
 
 class Text(NamedTuple):
@@ -43,16 +50,38 @@ class Picture(NamedTuple):
     uri: str | None  # None if it is too large, or not safe to show
 
 
+class Passage(NamedTuple):
+    snapshot: str
+    start: int
+    words: str  # its first ones
+    score: float | None
+    shown: bool
+
+
 @dataclass(frozen=True)
 class CallView:
     record: Record
     subject: str
     arguments: dict[str, str]
+    code: str | None
     failure: str | None
     engines: list[Json]
     hits: list[Json]
     more_hits: int
+    passages: list[Passage]
+    pages: list[Record]  # those that it read, unless they are hits
+    files: list[tuple[str, Record]]  # each after `read` or `made`
     result: Text
+    pictures: list[Picture]
+    received: Text | None  # what the model got, if the client cut the result
+
+
+@dataclass(frozen=True)
+class EventView:
+    record: Record
+    type: str
+    arguments: dict[str, str]
+    text: Text
     pictures: list[Picture]
 
 
@@ -65,14 +94,18 @@ class PageView:
     pictures: list[Picture]
 
 
-def shown_spans(calls: Iterable[Record]) -> dict[str, set[Span]]:
-    """What the calls showed of each snapshot, by its id."""
-    spans = defaultdict(set)
-    for call in calls:
-        for passage in call["details"].get("passages", ()):
-            if passage["shown"] and call.get("error") != "cancelled":
-                spans[passage.get("snapshot")].add((passage["start"], passage["end"]))
-    return dict(spans)
+def passages_of(seen: Seen, call: Record) -> list[Json]:
+    """The passages of pages that a call chose among. A result that was cut does not say which it showed."""
+    told = seen.original(call)
+    if call.get("whole") or told.get("whole") or call.get("error") == "cancelled":
+        return []
+    return [each for each in told["details"].get("passages", ()) if each.get("snapshot") and each.get("text")]
+
+
+def subject_of(call: Record) -> str:
+    return next(
+        (one_line(_written(value)) for name in _SUBJECTS if (value := call["arguments"].get(name))), ""
+    )
 
 
 def _merged(spans: Iterable[Span], size: int) -> list[Span]:
@@ -85,18 +118,24 @@ def _merged(spans: Iterable[Span], size: int) -> list[Span]:
     return merged[:_MOST_SPANS]
 
 
-def _stretches(text: str, spans: Iterable[Span], chars: int) -> Iterator[Stretch]:
-    """Where not all of it fits, the shown passages come first."""
-    merged = _merged(spans, len(text))
-    marked = min(sum(end - start for start, end in merged), chars)
-    room = {True: marked, False: chars - marked}
-    edges = [0, *(edge for span in merged for edge in span), len(text)]
-    for number, (start, end) in enumerate(pairwise(edges)):
-        shown = number % 2 == 1
-        kept = min(end - start, room[shown])
-        room[shown] -= kept
-        if start < end:
-            yield Stretch(text[start : start + kept], shown, end - start - kept)
+def _stretches(text: str, spans: Iterable[Span], anchors: Collection[Span], chars: int) -> Iterator[Stretch]:
+    """Where not all of it fits, the passages that were shown or are linked to come first."""
+    marks, linked = _merged(spans, len(text)), sorted(anchors)[:_MOST_SPANS]
+    wanted = _merged([*marks, *linked], len(text))
+    first = min(sum(end - start for start, end in wanted), chars)
+    room = {True: first, False: chars - first}
+    edges = {0, len(text), *(edge for span in (*marks, *linked) for edge in span if 0 < edge < len(text))}
+    starts = {start for start, _ in linked}
+    for start, end in pairwise(sorted(edges)):
+        kept = min(end - start, room[is_wanted := _covers(wanted, start)])
+        room[is_wanted] -= kept
+        anchor = start if start in starts else None
+        yield Stretch(text[start : start + kept], _covers(marks, start), end - start - kept, anchor)
+
+
+def _covers(spans: list[Span], place: int) -> bool:
+    after = bisect(spans, place, key=lambda span: span[0])
+    return after > 0 and place < spans[after - 1][1]
 
 
 @dataclass
@@ -104,10 +143,15 @@ class Views:
     archive: Archive
     image_bytes: int  # what images may still take
 
-    def text(self, digest: str, chars: int, spans: Iterable[Span] = ()) -> Text:
+    def head(self, digest: str) -> bytes:
         with closing(each for each in self.archive.objects.stream(digest)) as chunks:
-            head = b"".join(islice(chunks, _READ_CHUNKS))
-        stretches = list(_stretches(head.decode(errors="replace"), spans, chars))
+            return b"".join(islice(chunks, _READ_CHUNKS))
+
+    def text(
+        self, digest: str, chars: int, spans: Iterable[Span] = (), anchors: Collection[Span] = ()
+    ) -> Text:
+        head = self.head(digest)
+        stretches = list(_stretches(head.decode(errors="replace"), spans, anchors, chars))
         whole = len(head) == self.archive.objects.size(digest) and not any(s.left_out for s in stretches)
         return Text(digest, stretches, whole)
 
@@ -122,34 +166,76 @@ class Views:
         data = base64.b64encode(self.archive.objects.read(digest)).decode()
         return Picture(digest, mime, f"data:{mime};base64,{data}")
 
-    def call(self, call: Record, chars: int) -> CallView:
-        arguments = {name: _written(value) for name, value in islice(call["arguments"].items(), _MOST_ROWS)}
-        subject = next((arguments[name] for name in _SUBJECTS if name in arguments), "")
-        result, hits = self.text(call["result"], chars), call["details"].get("hits", [])
+    def step(self, step: Step, chars: int, passages: int = _MOST_NAMED * 3) -> CallView | EventView:
+        """A call names that many `passages` at most, the shown ones first."""
+        if step.type == "call":
+            return self._call(step.record, step.use, chars, passages)
+        event = step.record
+        if step.type == "sealed":  # ciphertext tells a reader nothing
+            text = Text(event.get("text", ""), [], True)
+        elif "text" in event.fields:
+            text = self.text(event["text"], chars)
+        else:
+            text = Text("", [Stretch(one) for one in [text_of(self.archive, event)[:chars]] if one], True)
+        arguments = _arguments(event.get("arguments") or {})
+        return EventView(event, step.type, arguments, text, self.pictures(event.get("images", [])))
+
+    def _call(self, call: Record, use: Record | None, chars: int, passages: int) -> CallView:
+        seen, subject, arguments = Seen(self.archive, []), subject_of(call), _arguments(call["arguments"])
+        details = seen.original(call)["details"]
+        code = (
+            _written(call["arguments"]["code"], max(chars, _ARGUMENT_CHARS)) if "code" in arguments else None
+        )
+        result, hits = self.text(call["result"], chars), details.get("hits", [])
         lines = result.stretches[0].text.split("\n", 2) if result.stretches else []
         failure = next((line for line in lines[:2] if line.startswith("error ")), call.get("error", "failed"))
+        touched = details.get("workspace", {})
         return CallView(
             call,
-            one_line(subject),
-            {name: value for name, value in arguments.items() if value != one_line(subject)},
+            subject,
+            {name: value for name, value in arguments.items() if value != subject and name != "code"},
+            code,
             one_line(failure, 600) if call["is_error"] else None,
-            call["details"].get("engines", [])[:_MOST_ROWS],
+            details.get("engines", [])[:_MOST_ROWS],
             [hit | {"fate": _fate(hit)} for hit in hits[:_MOST_ROWS]],
             max(len(hits) - _MOST_ROWS, 0),
+            self._passages(passages_of(seen, call), passages) if passages else [],
+            [] if hits else self._records(call["snapshots"], "snapshot"),
+            [(how, file) for how in ("read", "made") for file in self._records(touched.get(how, []), "file")],
             result,
             self.pictures(call.get("images", [])),
+            self.text(use["text"], chars) if use and use.get("cut") and "text" in use.fields else None,
         )
 
-    def page(self, snapshot: Record, spans: set[Span], chars: int) -> PageView:
-        entry = self.archive.entry(snapshot.id)
-        text = self.text(snapshot["text"], chars, spans)
+    def _records(self, ids: list[str], kind: str) -> list[Record]:
+        entries = map(self.archive.entry, map(str, ids[:_MOST_NAMED]))
+        return self.archive.undamaged(entry for entry in entries if entry and entry.kind == kind)
+
+    def _passages(self, rows: list[Json], most: int) -> list[Passage]:
+        text = cache(lambda digest: self.head(digest).decode(errors="replace"))
+        found = []
+        for row in sorted(rows, key=lambda row: (not row["shown"], -(row.get("score") or 0)))[:most]:
+            start = row["start"]
+            words = without_link_targets(text(row["text"])[start : min(row["end"], start + 1_000)])
+            words = one_line(words.lstrip("# "), _FIRST_WORDS_CHARS)
+            found.append(Passage(row["snapshot"], start, words, row.get("score"), row["shown"]))
+        return found
+
+    def page(self, snapshot: Record, seen: Seen, chars: int, anchors: Collection[Span]) -> PageView:
+        spans = seen.page(snapshot).shown
+        text = self.text(snapshot["text"], chars, spans, anchors)
         pictures = self.pictures(snapshot.get("pictures", []))
-        return PageView(snapshot, entry and entry.origin, text, bool(spans), pictures)
+        return PageView(snapshot, self.archive.origin(snapshot), text, bool(spans), pictures)
 
 
-def _written(value: object) -> str:
+def _arguments(sent: object) -> dict[str, str]:
+    named = sent if isinstance(sent, dict) else {"input": sent}
+    return {name: _written(value) for name, value in islice(named.items(), _MOST_ROWS) if value is not None}
+
+
+def _written(value: object, chars: int = _ARGUMENT_CHARS) -> str:
     text = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
-    return text if len(text) <= _ARGUMENT_CHARS else f"{text[:_ARGUMENT_CHARS]}…"
+    return text if len(text) <= chars else f"{text[:chars]}…"
 
 
 def _fate(hit: Json) -> str:

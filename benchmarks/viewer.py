@@ -1,0 +1,82 @@
+"""How long the viewer's pages take on an archive of 100,000 calls, and while it is being verified.
+
+    python -m benchmarks.viewer PAGES.jsonl.zst
+
+"Answer" is the time to the first response. Work without a bound answers with a note and reloads, so
+"complete" is the time to the finished page. Each request is for a different record.
+"""
+
+import random
+import statistics
+import sys
+import time
+from collections.abc import Callable
+from pathlib import Path
+
+from rich.console import Console
+from rich.table import Table
+
+from benchmarks.harness import scratch
+from benchmarks.large import LONGEST, large_store
+from citebag.store.archive import Archive
+from citebag.store.sessions import list_sessions, resolve_session
+from tests.viewer.support import Visitor, viewing
+
+ROUNDS = 20
+
+
+def addresses(archive: Archive) -> dict[str, Callable[[], str]]:
+    chance, longest = random.Random(0), resolve_session(archive, LONGEST, None).id
+    others = [each.id for each in list_sessions(archive) if each.id != longest]
+    calls = list(map(archive.read, chance.sample(archive.entries(longest, "call"), 500)))
+    searches = [call for call in calls if call["tool"] == "web_search"]
+
+    def other() -> str:
+        return chance.choice(others)
+
+    def passage() -> str:
+        return f"{(call := chance.choice(searches))['snapshots'][0]}?call={call.id}"
+
+    return {
+        "sessions": lambda: f"?page={chance.randint(1, 30)}",
+        "timeline of 10,000 calls": lambda: f"{longest}?page={chance.randint(1, 200)}",
+        "a search's ranking": lambda: chance.choice(searches).id,
+        "a page, as one call showed it": passage,
+        "a page, as its session saw it": lambda: chance.choice(calls)["snapshots"][0],
+        "search": lambda: f"search?q={chance.choice(searches)['arguments']['query'].replace('#', ' ')}",
+        "side by side": lambda: f"compare?a={longest}&b={other()}",
+        "evidence of two sessions of 100": lambda: f"compare?a={other()}&b={other()}&show=evidence",
+    }
+
+
+def measure(title: str, visitor: Visitor, pages: dict[str, Callable[[], str]]) -> None:
+    table = Table(title, "answer: median ms", "slowest", "complete: median ms", "slowest", box=None)
+    for name, address_of in pages.items():
+        answers, wholes = [], []
+        for _ in range(ROUNDS):
+            address, started = address_of(), time.perf_counter()
+            page = visitor.get(address)
+            answers.append(time.perf_counter() - started)
+            while page.status_code == 202:
+                page = visitor.get(address)
+            page.raise_for_status()
+            wholes.append(time.perf_counter() - started)
+        figures = (pick(times) for times in (answers, wholes) for pick in (statistics.median, max))
+        table.add_row(name, *(f"{seconds * 1000:.0f}" for seconds in figures))
+    Console(width=110).print(table)
+
+
+def main(data: Path) -> None:
+    with Archive(large_store(data)) as archive, scratch() as bag:
+        pages = addresses(archive)
+        with viewing(bag, "--no-browser", f"--store={archive.folder}") as link:
+            visitor = Visitor(link)
+            measure("At rest", visitor, pages)
+            visitor.post("verify", data={"token": visitor.token}, headers={"Origin": visitor.origin})
+            measure("While verifying", visitor, dict(list(pages.items())[:3]))
+            if "verifying…" not in visitor.get("").text:
+                print("The verification ended before the last of these requests.")
+
+
+if __name__ == "__main__":
+    main(Path(sys.argv[1]))

@@ -1,0 +1,64 @@
+"""`citebag view`."""
+
+import sys
+from contextlib import suppress
+from threading import Thread
+from typing import TYPE_CHECKING
+
+import click
+
+from citebag.cli.common import find_session, load_config, open_archive, say, store_path, workspace_option
+
+if TYPE_CHECKING:
+    from citebag.viewer.serving import Viewer
+
+
+@click.command()
+@click.argument("wanted", required=False, metavar="[ID]")
+@click.option(
+    "--port", type=click.IntRange(0, 65535), default=0, metavar="N", help="By default any free one."
+)
+@click.option("--no-browser", is_flag=True, help="Only print the link.")
+@workspace_option
+@click.option("--attached", is_flag=True, hidden=True)
+def view(wanted: str | None, port: int, no_browser: bool, workspace: str | None, attached: bool) -> None:
+    """Browse the archive in your web browser, until Ctrl-C. Only this machine can connect.
+
+    ID is a session (an id, a name or `latest`), a call, a snapshot or a file's version.
+
+    \b
+    citebag view latest
+    """
+    from citebag.viewer.browser import open_in_browser
+    from citebag.viewer.serving import Viewer
+
+    config, archive = load_config(), open_archive(create=not wanted)
+    first = (archive.entry(wanted) or find_session(archive, wanted, workspace)).id if wanted else ""
+    command = [sys.executable, "-P", "-m", "citebag.cli", f"--store={store_path()}"]
+    viewer = Viewer(archive, port, [*command, f"--config={config.path}"] if config.path else command)
+    if attached:
+        Thread(target=_obey, args=[viewer], daemon=True).start()
+    else:
+        say(viewer.access.link(first))
+        click.echo("Whoever has this link can read and erase the archive. Ctrl-C stops the viewer.", err=True)
+        if not no_browser:
+            Thread(target=open_in_browser, args=[viewer.access.one_use_link(first)], daemon=True).start()
+    with suppress(KeyboardInterrupt):
+        viewer.run()
+
+
+def _obey(viewer: "Viewer") -> None:
+    """For `evidence_view`: open each id that arrives, say whether that worked, and end with the input."""
+    from citebag.viewer.browser import open_in_browser
+
+    try:
+        # Not sys.stdin, whose lock a thread must not hold while the interpreter exits.
+        with open(sys.stdin.fileno(), "rb", buffering=0, closefd=False) as lines:
+            for line in lines:
+                say(
+                    "opened"
+                    if open_in_browser(viewer.access.one_use_link(line.decode().strip()))
+                    else "closed"
+                )
+    finally:
+        viewer.stop()

@@ -1,0 +1,126 @@
+"""The buttons, the pages that tell how they went, and downloads."""
+
+import asyncio
+import shutil
+import tempfile
+from collections.abc import AsyncIterator
+from itertools import count
+from pathlib import Path
+
+import platformdirs
+from starlette.datastructures import FormData, UploadFile
+from starlette.requests import Request
+from starlette.responses import FileResponse, PlainTextResponse, RedirectResponse, Response, StreamingResponse
+
+from citebag.model.errors import CitebagError
+from citebag.model.records import HASH_PREFIX
+from citebag.store import erasure
+from citebag.viewer.drawing import address
+from citebag.viewer.jobs import Job
+from citebag.viewer.site import Site
+
+_ENDINGS = {"bag": ".zip", "html": ".html", "wacz": ".wacz", "markdown": ".md"}
+_ENDINGS |= {name: f"-{name}.json" for name in ("anthropic", "openai-responses", "openai-chat", "gemini")}
+_CLIENTS = ("codex", "claude", "opencode")
+_BYTES = "application/octet-stream"  # never a type that a browser would show
+_JOB_WAIT_S = 0.1
+
+
+async def act(request: Request) -> Response:
+    site = Site.of(request)
+    async with request.form(max_files=1, max_fields=10) as form:
+        if not site.access.is_our_form(form.get("token")):
+            return PlainTextResponse("This form is not the viewer's own. Reload its page.", 403)
+        job = await _start(site, request.path_params["id"], form)
+    return RedirectResponse(address("job", id=job.id), 303)
+
+
+async def _start(site: Site, action: str, form: FormData) -> Job:
+    async def subject(*kinds: str) -> str:
+        return (await asyncio.to_thread(site.find, str(form.get("id")), *kinds))[0].id
+
+    jobs = site.jobs
+    match action:
+        case "verify":
+            return jobs.start("verify", ["verify"])
+        case "audit":
+            session = await subject("session")
+            return jobs.start("audit", ["audit", "--", session], session)
+        case "export" if (format := str(form.get("format"))) in _ENDINGS:
+            session = await subject("session")
+            file = _free_name(f"citebag-{session}", _ENDINGS[format])
+            return jobs.start(
+                "export", ["export", f"--format={format}", f"-o{file}", "--", session], session, file
+            )
+        case "import" if isinstance(upload := form.get("file"), UploadFile) and upload.filename:
+            return await _import(site, upload, str(form.get("from")))
+        case "preview":
+            record = await subject()
+            return jobs.start("preview", ["forget", "--", record], record)
+        case "forget" if (preview := jobs.get(str(form.get("preview")))) and preview.awaits_consent:
+            return jobs.start("forget", ["forget", "--yes", "--", preview.subject], preview.subject)
+    raise CitebagError("invalid_input", "the form is incomplete or out of date", "Go back and start again.")
+
+
+def _free_name(stem: str, ending: str) -> Path:
+    """A file of the user's, not a download: the archive notes where copies went, and a browser never says."""
+    folder = next(each for each in (platformdirs.user_downloads_path(), Path.home()) if each.is_dir())
+    names = (folder / f"{stem}{f'-{number}' * (number > 1)}{ending}" for number in count(1))
+    return next(name for name in names if not name.exists())
+
+
+async def _import(site: Site, upload: UploadFile, client: str) -> Job:
+    folder = tempfile.TemporaryDirectory(prefix="citebag-import-")
+    # The workspace is named after the file.
+    name = "".join(each if each.isalnum() or each in ".-_" else "-" for each in (upload.filename or "")[-60:])
+    file = Path(folder.name, name.strip(".") or "bundle")
+    with file.open("wb") as out:
+        await asyncio.to_thread(shutil.copyfileobj, upload.file, out)
+    source = [f"--from={client}"] if client in _CLIENTS else []
+    return site.jobs.start("import", ["import", *source, str(file)], tidy=folder.cleanup)
+
+
+def _job(request: Request) -> Job:
+    if not (job := Site.of(request).jobs.get(request.query_params.get("id", ""))):
+        raise CitebagError("not_found", "the viewer no longer keeps this report")
+    return job
+
+
+async def job_page(request: Request) -> Response:
+    job = _job(request)
+    await asyncio.wait([job.task], timeout=_JOB_WAIT_S)
+    response = Site.of(request).draw("job.html", job=job)
+    if job.status is None:
+        response.headers["Refresh"] = "1"
+    return response
+
+
+async def archive_page(request: Request) -> Response:
+    site = Site.of(request)
+    unfinished = await asyncio.to_thread(erasure.is_unfinished, site.archive)
+    return site.draw("archive.html", folder=site.archive.folder, unfinished=unfinished)
+
+
+async def exported_file(request: Request) -> Response:
+    job = _job(request)
+    if not (job.file and job.status == 0 and job.file.is_file()):
+        raise CitebagError("not_found", "the exported file is not there")
+    return FileResponse(job.file, media_type=_BYTES, filename=job.file.name)
+
+
+async def object_bytes(request: Request) -> Response:
+    objects, digest = Site.of(request).archive.objects, request.query_params.get("hash", "")
+    if (size := await asyncio.to_thread(objects.size, digest)) is None:
+        raise CitebagError("not_found", "the archive has no such object")
+    chunks = await asyncio.to_thread(objects.stream, digest)
+    first = await asyncio.to_thread(next, chunks, b"")  # damage shows here, while an error can still be sent
+
+    async def body() -> AsyncIterator[bytes]:
+        chunk = first
+        while chunk:
+            yield chunk
+            chunk = await asyncio.to_thread(next, chunks, b"")
+
+    name = digest.removeprefix(HASH_PREFIX)[:16]
+    headers = {"Content-Disposition": f'attachment; filename="{name}.bin"', "Content-Length": str(size)}
+    return StreamingResponse(body(), media_type=_BYTES, headers=headers)

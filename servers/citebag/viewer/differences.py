@@ -1,0 +1,93 @@
+"""Two of a kind: sessions side by side, snapshots of one page, or versions of one file."""
+
+import asyncio
+from collections import Counter, defaultdict
+from pathlib import Path
+
+from starlette.requests import Request
+from starlette.responses import RedirectResponse, Response
+
+from citebag.capture.indexing import opened
+from citebag.capture.library import Library
+from citebag.capture.rendering import Renderer
+from citebag.model.errors import CitebagError
+from citebag.model.layout import one_line
+from citebag.model.records import LOOSE_BYTES, Json, Record
+from citebag.replay.changes import changes, text_diff
+from citebag.replay.comparing import compare
+from citebag.replay.seen import Seen
+from citebag.store.archive import Entry
+from citebag.viewer.drawing import address
+from citebag.viewer.records import file_text, readers_of
+from citebag.viewer.site import Site
+from citebag.viewer.timeline import timeline
+
+_STEPS = 20
+_ROWS = 50  # of each kind and side
+_DIFF_S = 60
+
+
+def compared(
+    folder: Path, first: str, second: str
+) -> tuple[dict[tuple[str, str], list[Json]], Counter[tuple[str, str]]]:
+    """The first rows of each kind and side, and how many there are."""
+    rows, counts = defaultdict(list), Counter[tuple[str, str]]()
+    for row in compare(opened(folder), first, second):
+        counts[key := (row["kind"], row["in"])] += 1
+        if counts[key] <= _ROWS:
+            rows[key].append(row | {"diff": None, "text": one_line(row.get("text", ""), 300)})
+    return dict(rows), counts
+
+
+async def compare_page(request: Request) -> Response:
+    site, query = Site.of(request), request.query_params
+    if not (query.get("a") and query.get("b")):
+        return RedirectResponse(address("", a=query.get("a")), 303)
+    first, second = [await timeline(site, query[side], _STEPS, query.get("page")) for side in "ab"]
+    paging = max(first.paging, second.paging)
+    rows, counts = None, None
+    if query.get("show") == "evidence":
+        ids = first.session.id, second.session.id
+        rows, counts = await site.slow.result(
+            ("compare", ids),
+            "Comparing the evidence",
+            lambda: site.workers.run(compared, site.archive.folder, *ids),
+        )
+    values = {"sides": {"a": first, "b": second}, "paging": paging, "rows": rows, "counts": counts}
+    return await asyncio.to_thread(site.draw, "compare.html", **values)
+
+
+def file_diff(folder: Path, old: str | None, new: str | None) -> list[str]:
+    objects, texts = opened(folder).objects, []
+    for digest in (old, new):
+        if digest and (objects.size(digest) or 0) > LOOSE_BYTES:
+            raise CitebagError("too_large", "a version is too large to compare here", "Download both.")
+        if (text := file_text(objects.read(digest)) if digest else "") is None:
+            raise CitebagError("unsupported_content_type", "a version is not text", "Download both.")
+        texts.append(text)
+    return text_diff(*texts)
+
+
+async def diff_page(request: Request) -> Response:
+    site, query = Site.of(request), request.query_params
+    entry, old = await asyncio.to_thread(site.find, query.get("a", ""), "snapshot", "file")
+    _, new = await asyncio.to_thread(site.find, query.get("b", ""), entry.kind)
+    found = await site.slow.result(
+        ("diff", old.id, new.id), "Comparing the texts", lambda: _changes(site, entry, old, new)
+    )
+    return await asyncio.to_thread(site.draw, "diff.html", old=old, new=new, found=found)
+
+
+async def _changes(site: Site, entry: Entry, old: Record, new: Record) -> Json:
+    archive = site.archive
+    renderer = Renderer(Library(archive, entry.owner, entry.workspace), site.workers, _DIFF_S)
+    if entry.kind == "file":
+        async with renderer.deadline(old.id):
+            diff = await site.workers.run(file_diff, archive.folder, old["object"], new["object"])
+        return {
+            "status": "unchanged" if old["object"] == new["object"] else "changed",
+            "diff": diff,
+            "passages": [],
+        }
+    earlier = await asyncio.to_thread(lambda: Seen(archive, readers_of(archive, entry)[0]).page(old))
+    return await changes(renderer, earlier, new)

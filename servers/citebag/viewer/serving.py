@@ -1,0 +1,121 @@
+"""Puts the pages together behind the gate, and serves them on loopback."""
+
+import socket
+from collections.abc import AsyncIterator, Sequence
+from contextlib import asynccontextmanager
+
+import uvicorn
+from starlette.applications import Starlette
+from starlette.datastructures import MutableHeaders
+from starlette.requests import Request
+from starlette.responses import Response
+from starlette.routing import Mount, Route
+from starlette.types import Message, Receive, Scope, Send
+
+from citebag.exchange.html.drawing import content_policy
+from citebag.model.errors import CitebagError
+from citebag.store.archive import Archive
+from citebag.viewer import actions, differences, lists, records
+from citebag.viewer.access import Access
+from citebag.viewer.drawing import environment, stylesheet
+from citebag.viewer.site import Site
+from citebag.viewer.slow import NotYet
+
+_ROUTES = [
+    Route("/", lists.sessions_page),
+    Route("/files", lists.files_page),
+    Route("/search", lists.search_page),
+    Route("/compare", differences.compare_page),
+    Route("/diff", differences.diff_page),
+    Route("/archive", actions.archive_page),
+    Route("/job", actions.job_page),
+    Route("/exported", actions.exported_file),
+    Route("/object", actions.object_bytes),
+    Route("/{id}", records.record_page),
+    Route("/{id}", actions.act, methods=["POST"]),
+]
+_HEADERS = {
+    "Content-Security-Policy": content_policy(stylesheet(), "'self'") + "; frame-ancestors 'none'",
+    "Cache-Control": "no-store",  # or the browser would keep what is forgotten
+    "Referrer-Policy": "same-origin",
+    "X-Content-Type-Options": "nosniff",
+    "Cross-Origin-Opener-Policy": "same-origin",
+    "Cross-Origin-Resource-Policy": "same-origin",
+}
+_STATUSES = {"not_found": 404, "invalid_input": 400, "too_large": 422, "unsupported_content_type": 422}
+
+
+async def _failure(request: Request, error: Exception) -> Response:
+    if not isinstance(error, CitebagError):
+        error = CitebagError(
+            "internal", "this page could not be drawn", "`citebag show ID` prints any record."
+        )
+    response = Site.of(request).draw("failure.html", error=error)
+    response.status_code = _STATUSES.get(error.code, 500)
+    return response
+
+
+async def _waiting(request: Request, doing: Exception) -> Response:
+    response = Site.of(request).draw("waiting.html", doing=str(doing))
+    response.status_code, response.headers["Refresh"] = 202, "0"
+    return response
+
+
+@asynccontextmanager
+async def _life(app: Starlette) -> AsyncIterator[None]:
+    app.state.site.workers.warm()
+    for name in environment().list_templates(["html"]):
+        environment().get_template(name)
+    yield
+    await app.state.site.aclose()
+
+
+class Viewer:
+    """It listens from its making, so its links may be handed out before `run`."""
+
+    def __init__(self, archive: Archive, port: int, command: Sequence[str]) -> None:
+        try:
+            listener = socket.create_server(("127.0.0.1", port))
+        except OSError as error:
+            cause = f"cannot listen on port {port} ({error.strerror})"
+            raise CitebagError("invalid_input", cause, "Leave --port out, for any free one.") from None
+        # asyncio turns Nagle's algorithm off only where the protocol is stated.
+        self._listener = socket.socket(
+            socket.AF_INET, socket.SOCK_STREAM, socket.IPPROTO_TCP, listener.detach()
+        )
+        self.access = Access(self._listener.getsockname()[1])
+        self._pages = Starlette(
+            routes=[Mount(self.access.root, routes=_ROUTES)],
+            exception_handlers={NotYet: _waiting, CitebagError: _failure, Exception: _failure},
+            lifespan=_life,
+        )
+        self._pages.state.site = Site(archive, self.access, command)
+        self._server = uvicorn.Server(
+            uvicorn.Config(
+                self._guarded,
+                interface="asgi3",
+                ws="none",
+                log_config=None,
+                log_level="error",
+                access_log=False,
+                proxy_headers=False,
+                server_header=False,
+                timeout_graceful_shutdown=2,
+            )
+        )
+
+    async def _guarded(self, scope: Scope, receive: Receive, send: Send) -> None:
+        async def send_with_headers(message: Message) -> None:
+            if message["type"] == "http.response.start":
+                MutableHeaders(scope=message).update(_HEADERS)
+            await send(message)
+
+        instead = self.access.answer(Request(scope)) if scope["type"] == "http" else None
+        await (instead or self._pages)(scope, receive, send_with_headers)
+
+    def run(self) -> None:
+        """Until a signal, or `stop`."""
+        self._server.run([self._listener])
+
+    def stop(self) -> None:
+        self._server.should_exit = True

@@ -1,0 +1,78 @@
+"""What all pages share."""
+
+import asyncio
+from collections.abc import Sequence
+from typing import Any, NamedTuple, Self
+
+from starlette.requests import Request
+from starlette.responses import HTMLResponse
+
+from citebag.exchange.html.views import Views
+from citebag.model.errors import CitebagError
+from citebag.model.layout import one_line
+from citebag.model.records import Record
+from citebag.store.archive import Archive, Entry
+from citebag.text.workers import Workers
+from citebag.viewer.access import Access
+from citebag.viewer.drawing import environment
+from citebag.viewer.jobs import Jobs
+from citebag.viewer.slow import Slow
+
+_IMAGE_BYTES = 6_000_000  # on one page
+
+
+class Site:
+    def __init__(self, archive: Archive, access: Access, command: Sequence[str]) -> None:
+        self.archive = archive
+        self.access = access
+        self.jobs = Jobs(command)
+        self.slow = Slow()
+        self.workers = Workers()
+
+    @classmethod
+    def of(cls, request: Request) -> Self:
+        site: Self = request.app.state.site
+        return site
+
+    def views(self) -> Views:
+        return Views(self.archive, _IMAGE_BYTES)
+
+    def find(self, record_id: str, *kinds: str) -> tuple[Entry, Record]:
+        record = self.archive.record(record_id)
+        entry = self.archive.entry(record.id)
+        if not entry or (kinds and entry.kind not in kinds):
+            raise CitebagError(
+                "not_found", f"{one_line(record_id, 80)} is not a {' or '.join(kinds) or 'record'}"
+            )
+        return entry, record
+
+    def draw(self, template: str, /, **values: Any) -> HTMLResponse:
+        shared = {"form_token": self.access.form_token, "verification": self.jobs.verification}
+        return HTMLResponse(environment().get_template(template).render(shared | values))
+
+    async def aclose(self) -> None:
+        await asyncio.gather(self.jobs.aclose(), self.workers.aclose())
+
+
+class Paging(NamedTuple):
+    total: int
+    size: int
+    number: int  # from 1
+
+    @classmethod
+    def of(cls, total: int, size: int, asked: str | None) -> Self:
+        """A number that is none, or out of range, gives the nearest page."""
+        wanted = cls(total, size, 1)
+        return wanted._replace(number=min(max(number_in(asked) or 1, 1), wanted.last))
+
+    @property
+    def last(self) -> int:
+        return max(-(-self.total // self.size), 1)
+
+    @property
+    def skip(self) -> int:
+        return (self.number - 1) * self.size
+
+
+def number_in(text: str | None) -> int | None:
+    return int(text) if text and text.isdecimal() and len(text) < 16 else None

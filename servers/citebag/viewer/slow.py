@@ -1,0 +1,42 @@
+"""Work whose time has no bound, such as a diff. A page waits for it briefly, then says so and reloads."""
+
+import asyncio
+from collections.abc import Callable, Coroutine, Hashable
+from typing import Any, TypeVar, cast
+
+T = TypeVar("T")
+
+_FIRST_WAIT_S = 0.15
+_LATER_WAIT_S = 5
+_ABANDONED_S = 10
+
+
+class NotYet(Exception):
+    """Its message says what is under way."""
+
+
+class Slow:
+    """A result is handed out once, or dropped soon, so that nothing forgotten can be served from here."""
+
+    def __init__(self) -> None:
+        self._tasks: dict[Hashable, asyncio.Task[Any]] = {}
+        self._expiries: dict[Hashable, asyncio.TimerHandle] = {}
+
+    async def result(self, key: Hashable, doing: str, work: Callable[[], Coroutine[Any, Any, T]]) -> T:
+        seconds = _LATER_WAIT_S if key in self._tasks else _FIRST_WAIT_S
+        if key in self._tasks:
+            self._expiries[key].cancel()
+        else:
+            self._tasks[key] = asyncio.create_task(work())
+        task = self._tasks[key]
+        self._expiries[key] = asyncio.get_running_loop().call_later(_ABANDONED_S, self._drop, key)
+        await asyncio.wait([task], timeout=seconds)
+        if not task.done():
+            raise NotYet(doing)
+        if self._tasks.get(key) is task:
+            self._drop(key)
+        return cast(T, task.result())
+
+    def _drop(self, key: Hashable) -> None:
+        self._expiries.pop(key).cancel()
+        self._tasks.pop(key).cancel()

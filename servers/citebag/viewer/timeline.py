@@ -1,0 +1,138 @@
+"""A session's steps, a page at a time."""
+
+import asyncio
+from collections import Counter
+from dataclasses import dataclass
+from functools import lru_cache
+from pathlib import Path
+from typing import NamedTuple
+
+from citebag.capture.indexing import opened
+from citebag.exchange.conversation import Step, steps, text_of
+from citebag.exchange.html.views import CallView, EventView, Views, subject_of
+from citebag.model.errors import CitebagError
+from citebag.model.layout import one_line
+from citebag.model.records import Record
+from citebag.store.archive import Archive
+from citebag.store.sessions import Session, get_session
+from citebag.viewer.site import Paging, Site
+
+_STEP_CHARS = 3_000
+_OPENING_EVENTS = 12
+
+
+class Slot(NamedTuple):
+    """A step by its ids alone."""
+
+    id: str
+    thread: str | None = None
+    parent: str | None = None
+    use: str | None = None
+
+
+class Drawn(NamedTuple):
+    id: str
+    step: Step | None = None
+    view: CallView | EventView | None = None
+    error: CitebagError | None = None
+
+
+@dataclass(frozen=True)
+class Timeline:
+    session: Session
+    record: Record
+    title: str
+    paging: Paging
+    steps: list[Drawn]
+    threads: Counter[str]  # the sub-agents, with their numbers of steps
+    gaps: list[Record]
+
+
+def title_of(archive: Archive, session: Session) -> str:
+    """Its name, else the request that it began with, else the subject of its first call."""
+    if session.name:
+        return one_line(session.name)
+    for entry in archive.entries(session.id, "event", limit=_OPENING_EVENTS):
+        for event in archive.undamaged([entry]):
+            if event.get("role") == "user" and (words := _first_words(archive, event)):
+                return words
+    calls = archive.undamaged(archive.entries(session.id, "call", limit=1))
+    return one_line(subject_of(calls[0]) or calls[0]["tool"], 90) if calls else "An empty session"
+
+
+def _first_words(archive: Archive, event: Record) -> str:
+    try:
+        return one_line(text_of(archive, event)[:1_000], 90)
+    except CitebagError:
+        return ""
+
+
+def slots_of(folder: Path, session: str) -> list[Slot]:
+    """In a worker, since it reads the whole session."""
+    archive = opened(folder)
+    newest = tuple(archive.count(session, kind) for kind in ("call", "event", "tombstone"))
+    return _slots(folder, session, newest)
+
+
+@lru_cache(8)
+def _slots(folder: Path, session: str, _counts: tuple[int, ...]) -> list[Slot]:
+    found = steps(opened(folder), session, visible=lambda _: True)
+    return [
+        Slot(step.record.id, step.thread, step.parent, step.use.id if step.use else None) for step in found
+    ]
+
+
+async def timeline(
+    site: Site, session_id: str, size: int, page: str | None, at: str | None = None, thread: str | None = None
+) -> Timeline:
+    """The page with this number, or the one that has the step `at`."""
+    archive, slots = site.archive, None
+    # Calls alone are in order as they lie; a transcript's events have to be woven among them.
+    if await asyncio.to_thread(archive.entries, session_id, "event", limit=1):
+        slots = await site.slow.result(
+            ("slots", session_id),
+            "Putting the conversation in order",
+            lambda: site.workers.run(slots_of, archive.folder, session_id),
+        )
+    return await asyncio.to_thread(_timeline, site, session_id, slots, size, page, at, thread)
+
+
+def _timeline(
+    site: Site,
+    session_id: str,
+    slots: list[Slot] | None,
+    size: int,
+    page: str | None,
+    at: str | None,
+    thread: str | None,
+) -> Timeline:
+    archive, record = site.archive, site.find(session_id, "session")[1]
+    if not (session := get_session(archive, session_id)):
+        raise CitebagError("not_found", f"{session_id} has just been forgotten")
+    threads = Counter(slot.thread for slot in slots or () if slot.thread)
+    if slots is None:
+        if at and (entry := archive.entry(at)):
+            page = str(archive.count(session_id, "call", before=entry.n) // size + 1)
+        paging = Paging.of(archive.count(session_id, "call"), size, page)
+        slots = [Slot(each.id) for each in archive.entries(session_id, "call", skip=paging.skip, limit=size)]
+    else:
+        slots = [slot for slot in slots if slot.thread == thread] if thread else slots
+        places = (number for number, slot in enumerate(slots) if at and at in (slot.id, slot.use))
+        paging = Paging.of(len(slots), size, next((str(number // size + 1) for number in places), page))
+        slots = slots[paging.skip : paging.skip + size]
+    views = site.views()
+    gaps = archive.entries(session_id, "tombstone", limit=size) if paging.number == paging.last else []
+    drawn = [_drawn(views, slot) for slot in slots]
+    return Timeline(
+        session, record, title_of(archive, session), paging, drawn, threads, archive.undamaged(gaps)
+    )
+
+
+def _drawn(views: Views, slot: Slot) -> Drawn:
+    """One damaged step must not cost the page."""
+    try:
+        use = views.archive.record(slot.use) if slot.use else None
+        step = Step(views.archive.record(slot.id), "", slot.thread, slot.parent, use)
+        return Drawn(slot.id, step, views.step(step, _STEP_CHARS, passages=0))
+    except CitebagError as error:
+        return Drawn(slot.id, error=error)

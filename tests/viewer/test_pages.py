@@ -1,0 +1,150 @@
+import re
+
+import pytest
+from selectolax.lexbor import LexborHTMLParser
+
+from citebag.store.archive import Archive
+from tests.exchange.test_bundle import png
+from tests.exchange.test_bundle_import import add_call, start
+from tests.support.bag import Bag
+from tests.support.site import article
+from tests.viewer.support import Visitor, add_events, viewing
+
+pytestmark = pytest.mark.anyio
+
+
+def texts(page, selector):
+    return [" ".join(node.text().split()) for node in LexborHTMLParser(page.text).css(selector)]
+
+
+def follow(visitor, page, label):
+    link = next(node for node in LexborHTMLParser(page.text).css("main a") if label in node.text())
+    return visitor.settled(page.url.join(link.attributes["href"]))
+
+
+async def test_files_refetches_and_two_sessions_show_their_differences(bag, site):
+    stays = "The ferry leaves from the north quay, and takes forty minutes in fair weather."
+    url = site.serve("/ferry", article("Ferry", stays, "A ticket costs four pounds."))
+    async with bag.serve("--session", "monday") as call:
+        fetched = await call("web_fetch", url=url)
+        await call("file_write", path="notes.txt", content="quay\nfour\n")
+        edited = await call("file_edit", path="notes.txt", old="four", new="five")
+        await call("web_fetch", url=site.serve("/map.png", png(), "image/png"))
+        ran = await call("run_code", code="fare = 4\nprint(fare * 11)")
+    site.serve("/ferry", article("Ferry", stays, "A ticket costs five pounds."))
+    again = bag.rows("refetch", fetched.snapshots[0])[0]
+    monday = bag.show(fetched.call)["session"]
+    with viewing(bag) as link:
+        visitor = Visitor(link)
+        code, output = texts(visitor.get(ran.call), ".card .code")
+        assert (code, output.endswith("44")) == ("fare = 4 print(fare * 11)", True)
+        assert visitor.get(monday).text.count('<img src="data:image/png') == 1
+
+        file = follow(visitor, visitor.get(edited.call), "notes.txt")
+        assert len(texts(file, ".rows li")) == 2
+        diff = follow(visitor, file, "diff")
+        assert (texts(diff, "del"), texts(diff, "ins")) == (["four"], ["five"])
+
+        for start_at in (fetched.snapshots[0], again["call"]):
+            diff = follow(visitor, visitor.get(start_at), "What changed")
+            assert texts(diff, "ins") == ["A ticket costs five pounds."]
+            assert texts(diff, ".rows li") == ["lost A ticket costs four pounds."]
+
+        both = visitor.settled(f"compare?a={monday}&b={again['session']}")
+        assert texts(both, "section:last-child .tool") == ["refetch"]
+        evidence = follow(visitor, both, "Evidence")
+        assert texts(follow(visitor, evidence, "The text differs"), "del") == ["A ticket costs four pounds."]
+
+
+async def test_the_timeline_has_the_conversation_in_the_viewer_and_in_the_export(bag, site):
+    async with bag.serve() as call:
+        fetched = await call("web_fetch", url=site.serve("/a", article("Ferry", "It leaves at nine.")))
+    session = bag.show(fetched.call)["session"]
+    add_events(
+        bag.store,
+        session,
+        {"type": "message", "role": "user", "text": "When is the ferry?"},
+        {"type": "message", "role": "user", "text": "Find the timetable.", "thread": "scout"},
+        {"type": "tool", "use": "u1", "call": fetched.call, "thread": "scout", "cut": True, "text": "It lea"},
+        {"type": "sealed", "name": "encrypted reasoning", "text": '{"data": "CIPHERTEXT"}'},
+        {"type": "compaction", "text": "They asked about the ferry.", "replaced": {"count": 3}},
+        {"type": "message", "role": "assistant", "text": "At nine."},
+    )
+    bag.run("export", session, "-o", "report.html")
+    with viewing(bag) as link:
+        visitor = Visitor(link)
+        page = follow(visitor, visitor.get(""), "When is the ferry?")
+        assert texts(follow(visitor, page, "Sub-agent scout"), ".speaker, .tool") == ["Task", "web_fetch"]
+    for html in (page.text, (bag.cwd / "report.html").read_text(encoding="utf-8")):
+        tree = LexborHTMLParser(html)
+        names = [node.text() for node in tree.css(".speaker, .tool")]
+        assert names == ["User", "Task", "web_fetch", "Sealed", "Compaction", "Assistant"]
+        assert len(tree.css(".delegated")) == 2
+        assert "cut by the client" in html
+        assert "3 earlier steps" in html
+        assert "CIPHERTEXT" not in html
+
+
+def test_long_lists_are_paged_and_damage_costs_only_its_own_step(bag):
+    with Archive(bag.store) as archive, archive.database.transaction():
+        session, *_ = [start(archive) for _ in range(35)]
+        calls = [add_call(archive, session, data=b"Result %d" % number) for number in range(120)]
+        archive.database.rows("UPDATE objects SET data = x'00' WHERE hash = ?", calls[60]["result"])
+    with viewing(bag) as link:
+        visitor = Visitor(link)
+        assert [len(texts(visitor.get(f"?page={page}"), ".rows li")) for page in (1, 2, 9, "x")] == [
+            30,
+            5,
+            5,
+            30,
+        ]
+        pages = [visitor.get(f"{session}?page={number}") for number in (1, 2, 3)]
+        listed = [
+            found for page in pages for found in re.findall(r'<li class="step.*?" id="(\w+)"', page.text)
+        ]
+        assert listed == [call.id for call in calls]
+        assert "cannot be decompressed" in texts(pages[1], ".error")[0]
+        assert texts(visitor.get(f"{session}?at={calls[100].id}"), ".pager span") == ["Page 3 of 3"]
+        for wrong in ("c_0", "diff", f"diff?a={session}&b={session}", "object?hash=x", "job", "files", "%00"):
+            assert visitor.get(wrong).status_code == 404, wrong
+
+        assert calls[60].id in texts(visitor.press("verify"), "main a")
+        assert texts(visitor.get(""), ".bar .tag") == ["verification failed"]
+
+
+async def test_the_buttons_export_import_verify_and_forget(bag, site, tmp_path):
+    async with bag.serve("--session", "ferry") as call:
+        fetched = await call("web_fetch", url=site.serve("/a", article("Ferry", "It leaves at nine.")))
+    session = bag.show(fetched.call)["session"]
+    with viewing(bag, "latest") as link:
+        visitor = Visitor(link)
+        assert texts(visitor.get(link), "h1") == ["ferry"]
+        assert texts(visitor.press("verify"), "h1") == ["The archive is whole"]
+        assert "Can I" in visitor.press("audit", id=session).text
+        for _ in range(2):
+            exported = visitor.press("export", id=session, format="bag")
+        bundle = follow(visitor, exported, "Download a copy").content
+        assert bundle == (bag.home / f"citebag-{session}-2.zip").read_bytes()
+
+        assert (
+            visitor.post(
+                "forget", data={"token": visitor.token, "id": session}, headers={"Origin": visitor.origin}
+            ).status_code
+            == 400
+        )
+        preview = visitor.press("preview", id=session)
+        assert f"export: {bag.home}" in preview.text
+        assert visitor.get(fetched.call).status_code == 200
+        assert texts(visitor.press("forget", preview=preview.url.params["id"]), "h1") == ["Forgotten"]
+        assert "was forgotten" in visitor.get(fetched.call).text
+        assert visitor.get(preview.url).status_code == 404
+        assert b"at nine" not in bag.everything().replace(bundle, b"")
+
+    with viewing(other := Bag(tmp_path / "other", site.origin)) as link:
+        visitor = Visitor(link)
+        assert texts(visitor.press("import", files={"file": ("x.zip", b"no zip")}), "h1") == [
+            "The import failed"
+        ]
+        imported = visitor.press("import", files={"file": ("../../ferry.zip", bundle)})
+        assert texts(follow(visitor, imported, session), "h1") == ["ferry"]
+    assert other.rows("log")[0]["calls"] == 1
