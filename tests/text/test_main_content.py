@@ -196,3 +196,29 @@ def test_links_in_the_content_are_no_menu():
     body = tree.load(site(f"<main>{MENU}</main>").encode(), None, "").select_one("body")
     menus.empty(body)
     assert "Menu sport" in body.select_one("main").text
+
+
+def test_folded_sections_and_warnings_inside_an_article_are_kept():
+    insets = (
+        "<dl><dt>timeout<dd>Seconds to wait</dl><table><tr><th>Option<th>Default<tr><td>port<td>8080</table>"
+        "<details><summary>More</summary>inside details</details>"
+        "<aside class=warning>Never run this as root.</aside><div role=tabpanel hidden>second tab</div>"
+    )
+    first, second, third = paragraphs(3)
+    text = text_of(
+        site(f"<article><h1>Install</h1>{tagged([first, second])}{insets}{tagged([third])}</article>")
+    )
+    assert [
+        part for part in ("Seconds to", "inside details", "as root", "second tab") if part not in text
+    ] == []
+
+
+def test_a_folder_listing_and_a_framed_page_keep_their_links():
+    rows = '<a href="../">../</a>\n<a href="long-1.2.3.tar.gz">long-1..&gt;</a>   01-Jan-2027  5M\n'
+    listing = f"<title>Index of /x</title><h1>Index of /x</h1><pre>{rows}</pre>"
+    framed = '<h1>Report</h1><iframe src="/report.pdf"></iframe>'
+    texts = [
+        page.convert(html.encode(), None, "https://a.test/x/", "main").text for html in (listing, framed)
+    ]
+    assert "(https://a.test/x/long-1.2.3.tar.gz) 01-Jan-2027 5M" in texts[0]
+    assert "[Embedded page](https://a.test/report.pdf)" in texts[1]

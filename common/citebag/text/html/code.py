@@ -23,6 +23,15 @@ NUMBERS = re.compile(r"[\d\s.:|]*")
 COPY_LABELS = {"copy", "copy code", "copied", "copied!", "copy to clipboard", "copycopied!"}
 
 
+def _open_listing(block: Element) -> None:
+    """A server's folder listing is a <pre> whose links are all that matters."""
+    for node in [node for node in block if isinstance(node, Text) and "\n" in node.data]:
+        first, *others = node.data.split("\n")
+        lines = [part for line in others for part in (Element("br"), Text(line))]
+        node.replace_with(Element("span", None, [Text(first), *lines]))
+    block.replace_with(Element("p", None, list(block)))
+
+
 def rewrite(document: Document) -> None:
     for table in dict.fromkeys(cell.closest("table") for cell in document.select(LINE_CELLS)):
         if table is not None:
@@ -32,6 +41,9 @@ def rewrite(document: Document) -> None:
                 space.extract()
             table.wrap(Element("pre"))
     for block in document.select(f":is({BLOCKS}):not(:is({BLOCKS}) *)"):
+        if block.select_one("a[href]") is not None and _is_index(document):
+            _open_listing(block)
+            continue
         if _is_gutter(block):
             (block.closest("td") or block).extract()
             continue
@@ -41,6 +53,11 @@ def rewrite(document: Document) -> None:
         text = Text(lines.replace("\n", SHIELD + "\n") + SHIELD)
         code = Element("code", {"class": f"language-{language}"} if language else None, [text])
         block.replace_with(Element("pre", None, [code]) if lines else Text(""))
+
+
+def _is_index(document: Document) -> bool:
+    title = document.select_one("h1")
+    return title is not None and title.text.startswith("Index of ")
 
 
 def _is_gutter(block: Element) -> bool:

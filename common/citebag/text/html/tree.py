@@ -58,6 +58,7 @@ def keep_visible(document: Document, url: str) -> None:
     css = [style.text for style in document.select("style:not([media*=print], [media*=width])")]
     thread = document.select_one(discourse.HOLDER)
     fallbacks = [fallback.text for fallback in document.select("noscript")]
+    _link_frames(document)
     document.remove(f"noscript, {NEVER_SHOWN}")
     if (body := document.select_one("body")) is not None:
         body.extend(_fallback_content(body, fallbacks) or _preloaded_content(body, thread))
@@ -68,6 +69,15 @@ def keep_visible(document: Document, url: str) -> None:
         for node in document.descendants:
             if isinstance(node, Text) and not node.data.isascii():
                 node.data = INVISIBLE.sub("", node.data)
+
+
+def _link_frames(document: Document) -> None:
+    """On a page that is little more than a frame around another, the link is the content."""
+    frames = document.select("iframe[src]:not([width='0'], [width='1'], [hidden], [style*=none])")
+    if 0 < len(frames) <= 3 and document.select_one("p ~ p, li ~ li") is None:
+        for frame in frames:
+            label = Text(frame.attr("title") or "Embedded page")
+            frame.replace_with(Element("p", None, [Element("a", {"href": frame.attr("src") or ""}, [label])]))
 
 
 def plain(text: str) -> str:

@@ -13,6 +13,9 @@ MARGINS = BIT["header"] | BIT["footer"] | BIT["aside"]
 CONTENT = BIT["main"] | BIT["article"]
 _PLAIN_NAMES = 14
 _LINE_CHARS = 12  # a short line counts for more than its length
+# Set into the running text, these are part of it, however little they look like it.
+_INSETS = "details, dl, [role=tabpanel], [role=note], .admonition, .callout, .warning, .caution, .note, .tip"
+_INSET_DEPTH = 3
 _FURNITURE = re.compile(
     r"(?<![a-z])(?:ads?|advert\w*|breadcrumbs?|consent|cookies?|footer|menu|nav|navbar|navigation|newsletter"
     r"|related|share|sidebar)(?![a-z])",
@@ -76,7 +79,23 @@ def _holes(page: Page, layout: Layout, chance: Array, keep: Array) -> Array:
     prose |= follows & page.marked(BIT["p"]) & (chance > 0.25)
     data = page.marked(BIT["pre"] | BIT["table"]) & page.undivided
     holes: Array = (between & (prose | (data & (chance > 0.05)))) | (data & (chance > 0.25))
+    holes[_insets(page, row, keep, between & ~keep & (layout.linked < 0.5))] = True
     return holes
+
+
+def _insets(page: Page, row: Array, keep: Array, doubtful: Array) -> list[int]:
+    """The doubtful blocks of a note, tab or folded section that has kept siblings on both sides."""
+    kept, blocks = np.flatnonzero(keep), np.flatnonzero(doubtful)
+    first, last = np.full(len(page.parent), len(keep)), np.full(len(page.parent), -1)
+    first[row[kept[::-1]]], last[row[kept]] = kept[::-1], kept
+    found, element = [], page.holder[blocks]
+    for _ in range(_INSET_DEPTH):
+        parent = page.parent[element]
+        amid = (first[parent] < blocks) & (blocks < last[parent])
+        pairs = zip(blocks[amid].tolist(), element[amid].tolist(), strict=True)
+        found += [block for block, sibling in pairs if page.elements[sibling].matches(_INSETS)]
+        element = parent
+    return found
 
 
 def _lead(page: Page, layout: Layout, keep: Array) -> Array:
