@@ -3,7 +3,7 @@
     python -m benchmarks.viewer PAGES.jsonl.zst
 
 "Answer" is the time to the first response. Work without a bound answers with a note and reloads, so
-"complete" is the time to the finished page. Each request is for a different record.
+"complete" is the time to the finished page. Each request is for a random record.
 """
 
 import random

@@ -65,5 +65,5 @@ def add_events(store, session, *events):
         for event in events:
             blobs = [Blob(event["text"].encode())] if "text" in event else []
             fields = {"id": random_id("e"), "transcript": "t_1", "started_at": now()} | event
-            fields |= {"text": blob.hash for blob in blobs}
+            fields |= {"text": blobs[0].hash} if blobs else {}
             archive.append(place, [Record.new("event", [blob.hash for blob in blobs], fields)], blobs)

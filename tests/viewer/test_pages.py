@@ -55,6 +55,10 @@ async def test_files_refetches_and_two_sessions_show_their_differences(bag, site
         evidence = follow(visitor, both, "Evidence")
         assert texts(follow(visitor, evidence, "The text differs"), "del") == ["A ticket costs four pounds."]
 
+        preview = visitor.press("preview-url", id=again["new"])
+        visitor.press("forget", preview=preview.url.params["id"])
+        assert b"ticket costs" not in bag.everything()
+
 
 async def test_the_timeline_has_the_conversation_in_the_viewer_and_in_the_export(bag, site):
     async with bag.serve() as call:
@@ -148,3 +152,12 @@ async def test_the_buttons_export_import_verify_and_forget(bag, site, tmp_path):
         imported = visitor.press("import", files={"file": ("../../ferry.zip", bundle)})
         assert texts(follow(visitor, imported, session), "h1") == ["ferry"]
     assert other.rows("log")[0]["calls"] == 1
+
+
+def test_a_file_in_another_encoding_is_shown_as_its_words(bag):
+    (bag.cwd / "menu.txt").write_text("Café crème", encoding="utf-16")
+    bag.run("files", "add", "menu.txt")
+    with viewing(bag) as link:
+        visitor = Visitor(link)
+        files = follow(visitor, visitor.get(""), "Files")
+        assert texts(follow(visitor, files, "menu.txt"), ".text") == ["Café crème"]

@@ -57,8 +57,11 @@ async def _start(site: Site, action: str, form: FormData) -> Job:
         case "preview":
             record = await subject()
             return jobs.start("preview", ["forget", "--", record], record)
+        case "preview-url":
+            _, snapshot = await asyncio.to_thread(site.find, str(form.get("id")), "snapshot")
+            return jobs.start("preview", ["forget", f"--url={snapshot['url']}"], snapshot.id)
         case "forget" if (preview := jobs.get(str(form.get("preview")))) and preview.awaits_consent:
-            return jobs.start("forget", ["forget", "--yes", "--", preview.subject], preview.subject)
+            return jobs.start("forget", ["forget", "--yes", *preview.words[1:]], preview.subject)
     raise CitebagError("invalid_input", "the form is incomplete or out of date", "Go back and start again.")
 
 

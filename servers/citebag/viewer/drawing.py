@@ -9,6 +9,7 @@ from jinja2 import ChoiceLoader, Environment, PackageLoader
 from markupsafe import Markup
 
 from citebag.exchange.html import drawing
+from citebag.exchange.html.views import first_words
 from citebag.model.records import HASH_PREFIX
 
 _ID = re.compile(r"\b(?:ses|[cfse])_[0-9a-f]{16}\b")
@@ -41,6 +42,6 @@ def environment() -> Environment:
     shared = drawing.environment()
     assert shared.loader
     made = shared.overlay(loader=ChoiceLoader([PackageLoader("citebag.viewer"), shared.loader]))
-    made.filters = shared.filters | {"linked": _with_ids_linked}
+    made.filters = shared.filters | {"linked": _with_ids_linked, "first_words": first_words}
     made.globals = {**shared.globals, "address": address, "links": links, "stylesheet": stylesheet()}
     return made

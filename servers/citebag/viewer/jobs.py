@@ -20,6 +20,7 @@ _READ_ONLY = ("verify", "audit", "preview")
 @dataclass
 class Job:
     action: Action
+    words: Sequence[str]  # of its command
     subject: str  # a record's id, or empty
     file: Path | None  # what it writes
     id: str = field(default_factory=lambda: random_id("job"))
@@ -55,8 +56,8 @@ class Jobs:
     ) -> Job:
         if action == "verify" and self.verification and self.verification.status is None:
             return self.verification
-        job = Job(action, subject, file)
-        job.task = asyncio.create_task(self._run(job, words))
+        job = Job(action, words, subject, file)
+        job.task = asyncio.create_task(self._run(job))
         job.task.add_done_callback(lambda _: tidy())
         self._drop(list(self._jobs.values())[:-_KEPT])
         self._jobs[job.id] = job
@@ -64,10 +65,10 @@ class Jobs:
             self.verification = job
         return job
 
-    async def _run(self, job: Job, words: Sequence[str]) -> None:
+    async def _run(self, job: Job) -> None:
         try:
             child = await asyncio.create_subprocess_exec(
-                *self._command, *words, stdin=PIPE, stdout=PIPE, stderr=PIPE, start_new_session=True
+                *self._command, *job.words, stdin=PIPE, stdout=PIPE, stderr=PIPE, start_new_session=True
             )
         except OSError as error:
             job.status, job.errors = 1, f"error: {error}"

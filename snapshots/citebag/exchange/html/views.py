@@ -102,6 +102,10 @@ def passages_of(seen: Seen, call: Record) -> list[Json]:
     return [each for each in told["details"].get("passages", ()) if each.get("snapshot") and each.get("text")]
 
 
+def first_words(markdown: str, chars: int) -> str:
+    return one_line(without_link_targets(markdown[: chars * 10]).lstrip("# "), chars)
+
+
 def subject_of(call: Record) -> str:
     return next(
         (one_line(_written(value)) for name in _SUBJECTS if (value := call["arguments"].get(name))), ""
@@ -189,6 +193,8 @@ class Views:
         result, hits = self.text(call["result"], chars), details.get("hits", [])
         lines = result.stretches[0].text.split("\n", 2) if result.stretches else []
         failure = next((line for line in lines[:2] if line.startswith("error ")), call.get("error", "failed"))
+        ranked = passages_of(seen, call)
+        losers = {row["snapshot"] for row in ranked} - {row["snapshot"] for row in ranked if row["shown"]}
         touched = details.get("workspace", {})
         return CallView(
             call,
@@ -197,9 +203,12 @@ class Views:
             code,
             one_line(failure, 600) if call["is_error"] else None,
             details.get("engines", [])[:_MOST_ROWS],
-            [hit | {"fate": _fate(hit)} for hit in hits[:_MOST_ROWS]],
+            [
+                hit | {"fate": _fate(hit), "title_only": hit["snapshot"] in losers}
+                for hit in hits[:_MOST_ROWS]
+            ],
             max(len(hits) - _MOST_ROWS, 0),
-            self._passages(passages_of(seen, call), passages) if passages else [],
+            self._passages(ranked, passages),
             [] if hits else self._records(call["snapshots"], "snapshot"),
             [(how, file) for how in ("read", "made") for file in self._records(touched.get(how, []), "file")],
             result,
@@ -216,8 +225,7 @@ class Views:
         found = []
         for row in sorted(rows, key=lambda row: (not row["shown"], -(row.get("score") or 0)))[:most]:
             start = row["start"]
-            words = without_link_targets(text(row["text"])[start : min(row["end"], start + 1_000)])
-            words = one_line(words.lstrip("# "), _FIRST_WORDS_CHARS)
+            words = first_words(text(row["text"])[start : row["end"]], _FIRST_WORDS_CHARS)
             found.append(Passage(row["snapshot"], start, words, row.get("score"), row["shown"]))
         return found
 
