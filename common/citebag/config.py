@@ -16,6 +16,7 @@ from citebag.model.errors import CitebagError
 Positive = Annotated[float, Meta(gt=0, le=1e9)]
 HOST_NAME = re.compile(r"[^\s:/*@.][^\s:/*@]*")
 TOKEN_VARIABLE = "CITEBAG_TOKEN"  # of `serve --http`
+S3_KEY_VARIABLES = ("AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY", "AWS_SESSION_TOKEN")
 
 # Each engine, with the variable that may hold its key. Named here so that start-up need not load any.
 ENGINE_KEY_VARIABLES = {
@@ -96,6 +97,17 @@ class Files(Struct, frozen=True):
             raise ValueError("read takes absolute paths, or ones that begin with ~")
 
 
+class S3(Struct, frozen=True):
+    endpoint: str = ""
+    """The URL of the server for `citebag sync`. If empty, `AWS_ENDPOINT_URL`, else Amazon S3."""
+    region: str = ""
+    """If empty, `AWS_REGION`, else `us-east-1`."""
+    access_key_id: str = ""
+    """If this and the secret are empty, `AWS_ACCESS_KEY_ID`."""
+    secret_access_key: str = ""
+    """If this and the id are empty, `AWS_SECRET_ACCESS_KEY`."""
+
+
 class Limits(Struct, frozen=True):
     body_mb: Positive = 50
     """The largest body, on the wire and decoded; also the largest file that is converted or indexed."""
@@ -137,6 +149,7 @@ class Config(Struct, frozen=True):
     engines: dict[str, Engine] = field(default_factory=dict)
     code: Code = Code()
     files: Files = Files()
+    s3: S3 = S3()
     limits: Limits = Limits()
     path: str | None = None  # not a key: the file that this was read from, which no grant may expose
 
@@ -145,7 +158,8 @@ class Config(Struct, frozen=True):
         """The values that must reach no result, log or record."""
         keys = [engine.key or "" for engine in self.engines.values()]
         keys += map(_key_in_environment, ENGINE_KEY_VARIABLES)
-        keys.append(os.environ.get(TOKEN_VARIABLE, "").strip())
+        keys += (os.environ.get(name, "").strip() for name in (TOKEN_VARIABLE, *S3_KEY_VARIABLES))
+        keys += (self.s3.access_key_id.strip(), self.s3.secret_access_key.strip())
         # A shorter one is a placeholder, and in every text.
         return tuple(key for key in keys if len(key) >= 6)
 

@@ -77,15 +77,15 @@ def export(
     archive = open_archive()
     sessions = find_sessions(archive, words, workspace, since)
     target = _target(output, archive, force)
-    selection, secrets = _screened(archive, sessions, skip_damaged)
+    selection, secrets = screened(archive, sessions, skip_damaged)
     sessions = [session for session in sessions if session.id in selection.sessions]
     with _whole_or_not_at_all(target, force) as out:
         _write(format, archive, sessions, selection, out)
-    _say_contents(sessions, selection)
+    say_contents(sessions, selection)
     say(f"Wrote {output} ({format}, {size_text(target.stat().st_size)}).")
     if format == "bag":
         say(f"Keep its hash elsewhere, for `citebag verify FILE --expect HASH`:\n{bundle_hash(target)}")
-    _warn_of_secrets(secrets)
+    warn_of_secrets(secrets)
     try:
         note_export(archive, sessions, representable(str(target)))
     except CitebagError as error:
@@ -140,8 +140,8 @@ def _bytes(archive: Archive, selection: Selection) -> int:
     return records + sum(selection.objects.values())
 
 
-def _screened(
-    archive: Archive, sessions: Sequence[Session], skip_damaged: bool
+def screened(
+    archive: Archive, sessions: Sequence[Session], skip_damaged: bool, verb: str = "exported"
 ) -> tuple[Selection, dict[str, list[str]]]:
     """What can be exported whole, and which of its records hold each kind of secret."""
     from citebag.exchange.secrets import screen
@@ -154,9 +154,9 @@ def _screened(
     say_faults(faults)
     whole = without(archive, selection, faults)
     if not whole.sessions:
-        sys.exit("error damaged: the sessions' own records are damaged, so nothing was exported.")
+        sys.exit(f"error damaged: the sessions' own records are damaged, so nothing was {verb}.")
     if not skip_damaged:
-        sys.exit("error damaged: nothing was exported. With --skip-damaged, a bag holds all that is whole.")
+        sys.exit(f"error damaged: nothing was {verb}. With --skip-damaged, a bag holds all that is whole.")
     _warn(f"{len(selection.entries) - len(whole.entries):,} records are left out because of damage")
     kept = {entry.id for entry in whole.entries}
     return whole, {kind: held for kind, ids in secrets.items() if (held := [i for i in ids if i in kept])}
@@ -191,17 +191,17 @@ def _write(
         write_history(format, archive, sessions, out, tools=tools)
 
 
-def _count(number: int, noun: str) -> str:
+def count(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'s' * (number != 1)}"
 
 
-def _say_contents(sessions: Sequence[Session], selection: Selection) -> None:
+def say_contents(sessions: Sequence[Session], selection: Selection) -> None:
     calls = Counter(entry.owner for entry in selection.entries if entry.kind == "call")
     for session in sessions:
-        say("  ".join(filter(None, (session.id, session.name, _count(calls[session.id], "call")))))
+        say("  ".join(filter(None, (session.id, session.name, count(calls[session.id], "call")))))
     kinds = Counter(entry.kind for entry in selection.entries)
-    objects = f"{_count(len(selection.objects), 'object')} ({size_text(sum(selection.objects.values()))})"
-    say(f"In all: {', '.join(_count(number, kind) for kind, number in kinds.items())} and {objects}.")
+    objects = f"{count(len(selection.objects), 'object')} ({size_text(sum(selection.objects.values()))})"
+    say(f"In all: {', '.join(count(number, kind) for kind, number in kinds.items())} and {objects}.")
     owners = set(selection.sessions)
     if borrowed := [entry.id for entry in selection.entries if entry.owner not in owners]:
         say(f"Used by these sessions, but recorded outside them: {_some(borrowed)}.")
@@ -214,7 +214,7 @@ def _some(ids: Sequence[str]) -> str:
     return ", ".join(ids[:_IDS_NAMED]) + (f" and {more:,} more" if more > 0 else "")
 
 
-def _warn_of_secrets(secrets: dict[str, list[str]]) -> None:
+def warn_of_secrets(secrets: dict[str, list[str]]) -> None:
     for kind, ids in secrets.items():
         _warn(f"what looks like a secret ({kind}) is in {_some(ids)}")
     if secrets:

@@ -17,6 +17,7 @@ from citebag.store import erasure
 from citebag.store.archive import Archive
 from citebag.store.exports import copies_of
 from citebag.store.sessions import get_session
+from citebag.store.shares import buckets_of
 from citebag.web.urls import canonical_host, normalize
 
 _LISTED = 15
@@ -114,7 +115,7 @@ def _say_preview(archive: Archive, preview: Plan) -> None:
     counts = Counter(entry.kind for entry in preview.erased)
     told = [f"{count} {kind}{'s' * (count > 1)}" for kind, count in counts.items()]
     say(f"To erase: {', '.join([*told, f'{size_text(sum(preview.objects.values()))} of objects'])}.")
-    listed = [entry for entry in preview.erased if entry.kind != "call"]
+    listed = [entry for entry in preview.erased if entry.kind not in ("call", "event", "version")]
     for record in archive.undamaged(listed[:_LISTED]):
         say(f"  {record.id} {record.get('final_url') or record.get('path') or record.get('name', '')}")
     if len(listed) > _LISTED:
@@ -128,6 +129,8 @@ def _say_preview(archive: Archive, preview: Plan) -> None:
     copies = copies_of(archive, preview.owners)
     exports = [f"{each.kind}: {each.get('to') or each.get('from')}" for each in copies]
     transcripts = [place for client, place in _TRANSCRIPTS.items() if client in clients]
+    for bucket in buckets_of(archive, preview.owners):
+        say(f"The next `citebag sync` erases it in {bucket}, and so for all who share that.")
     say("Copies that citebag cannot reach:")
     for copy in (
         *(exports or ["any past exports"]),

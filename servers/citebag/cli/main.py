@@ -32,6 +32,7 @@ _MODULES = {
     "view": "view",
     "export": "export",
     "import": "importing",
+    "sync": "sync",
     "check": "check",
     "refetch": "refetch",
     "compare": "compare",

@@ -119,11 +119,15 @@ def _brief(word: str, workspace: str | None, budget: int | None) -> str:
 
 
 def replayed_sessions(words: Sequence[str], workspace: str | None, since: str | None) -> tuple[str, ...]:
-    """A bundle is imported first, because the replay's own records refer to what it holds."""
+    """A bundle or a bucket's session is taken in first, because the replay's own records refer to it."""
     ids: list[str] = []
     for word in words:
         path = Path(word).expanduser()
-        if path.suffix.lower() == ".zip" or (word != "latest" and path.is_file()):
+        if word.lower().startswith("s3://"):
+            from citebag.exchange.sync.syncing import pull_session
+
+            ids.append(pull_session(open_archive(create=True), word, load_config()))
+        elif path.suffix.lower() == ".zip" or (word != "latest" and path.is_file()):
             from citebag.exchange.bundle.importing import import_bundle
 
             ids += import_bundle(open_archive(create=True), path).sessions

@@ -1,5 +1,6 @@
 """Follows refs from what is named to every copy of it, and carries the erasure out."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 from citebag.config import Limits
@@ -28,7 +29,8 @@ class Plan:
         return {entry.owner for entry in (*self.erased, *self.amended)}
 
 
-def plan(survey: Survey, targets: Targets) -> Plan:
+def plan(survey: Survey, targets: Targets, given: Mapping[str, Record | None] = {}) -> Plan:
+    """`given` has, by hash, the calls whose amended forms are decided already."""
     archive, notes, made = survey.archive, survey.notes(), Plan()
     urls = {url for note in notes if targets.in_time(note) for url in note.urls if targets.names_url(url)}
     amender = Amender(archive, now(), targets.named(notes), urls)
@@ -41,10 +43,14 @@ def plan(survey: Survey, targets: Targets) -> Plan:
         quotes = not amender.ids.isdisjoint(note.mentions)
         quotes |= entry.kind == "event" and not rewritten.isdisjoint(note.mentions)
         has_url = targets.in_time(note) and not urls.isdisjoint(note.urls)
-        if entry.kind in PERMANENT or not (entry.id in amender.ids or changed or quotes or has_url):
+        is_named = entry.id in amender.ids or entry.hash in given
+        if entry.kind in PERMANENT or not (is_named or changed or quotes or has_url):
             continue
         amended = None
-        if entry.kind == "call" and entry.id not in amender.ids and not quotes:
+        if entry.hash in given:
+            form = given[entry.hash]
+            amended = form if form and fates.keys().isdisjoint(form["refs"]) else None
+        elif entry.kind == "call" and entry.id not in amender.ids and not quotes:
             records = {digest: fates.get(digest, digest) for digest in note.refs if digest in kinds}
             amended = _amend(amender, note, records, [d for d in changed if kinds[d] != "snapshot"], fates)
         fates[entry.hash] = amended.hash if amended else None

@@ -29,11 +29,11 @@ def urls_in(value: object) -> Iterator[str]:
             yield from urls_in(member)
 
 
-def _urls(record: Record) -> set[str]:
+def urls_of(record: Record) -> set[str]:
     if record.kind == "snapshot":
         return snapshot_urls(record)
     if record.kind != "call":
-        return set()
+        return set(urls_in(record.get("urls"))) if record.kind == "event" else set()
     asked = record["arguments"].get("url")
     found = urls_in([value for name, value in record["details"].items() if name != "engines"])
     return {*found, *([asked] if isinstance(asked, str) else [])}
@@ -55,6 +55,6 @@ class Survey:
     def _note(self, entry: Entry) -> Note:
         for record in self.archive.undamaged([entry]):
             time = record.get("started_at") or record.get("fetched_at") or entry.at
-            named = (tuple(record["refs"]), tuple(record.get("mentions", ())), tuple(_urls(record)))
+            named = (tuple(record["refs"]), tuple(record.get("mentions", ())), tuple(urls_of(record)))
             return Note(entry, time, *named, record.get("renders"))
         return Note(entry, entry.at, damaged=True)

@@ -1,6 +1,6 @@
 """What the user asked to forget, and which records that names."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -59,7 +59,7 @@ class Targets:
         named |= {
             entry.id for entry in snapshots if (user := first_user.get(entry.hash)) and user.id in lookers
         }
-        named |= _borrowed_only_by(named, notes)
+        named |= borrowed_only_by(named, notes)
         # The renderings of one retrieval go together.
         retrievals = {note.renders or note.entry.id for note in notes if note.entry.id in named}
         named |= {note.entry.id for note in notes if (note.renders or note.entry.id) in retrievals}
@@ -67,9 +67,9 @@ class Targets:
         return named - {entry.owner for entry in staying if entry.kind not in PERMANENT}
 
 
-def _borrowed_only_by(named: set[str], notes: Sequence[Note]) -> set[str]:
-    """What an import brought along for the named records, and no other record needs."""
-    released: set[str] = set()
+def borrowed_only_by(named: set[str], notes: Sequence[Note], hashes: Iterable[str] = ()) -> set[str]:
+    """What an import brought along for the named records, or is in `hashes`, and no other record needs."""
+    released = set(hashes)
     held: set[str] = set()
     going: set[str] = set()
     for note in reversed(notes):

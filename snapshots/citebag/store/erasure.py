@@ -19,9 +19,16 @@ _CHECKPOINT_S = 5
 
 
 def erase(
-    archive: Archive, erased: Collection[Entry], amended: Mapping[Entry, Record], blobs: Sequence[Blob]
+    archive: Archive,
+    erased: Collection[Entry],
+    amended: Mapping[Entry, Record],
+    blobs: Sequence[Blob],
+    settled: Collection[str] = (),
 ) -> None:
-    """Replace records by tombstones, and others by their amended forms. `finish` must follow."""
+    """Replace records by tombstones, and others by their amended forms. `finish` must follow.
+
+    The caller sees to the tombstones of old records, and the links of new ones, whose hashes are `settled`.
+    """
     run, at = archive.database.rows, now()
     by_owner: defaultdict[str, list[Entry]] = defaultdict(list)
     with archive.database.transaction():
@@ -35,18 +42,26 @@ def erase(
             archive.objects.put(blob)
         for entry, record in amended.items():  # each keeps its place in the order of calls
             run("INSERT INTO records VALUES (?, ?, ?, ?, ?, ?, ?, ?)", *entry._replace(hash=record.hash))
-            archive.link(entry.owner, record.hash, at)
-        for owner, entries in by_owner.items():
+            if record.hash not in settled:
+                archive.link(entry.owner, record.hash, at)
+        for owner, touched in by_owner.items():
+            entries = [entry for entry in touched if entry.hash not in settled]
             gone = {entry.hash for entry in entries}
             links = [link.name for link in archive.links(owner) if link.record in gone]
             ids = {"records": [entry.id for entry in entries if entry not in amended]}
             ids |= present(amended=[entry.id for entry in entries if entry in amended])
-            tombstone = Record.new("tombstone", (), {"forgotten_at": at, "links": links} | ids)
-            archive.append(Place(owner, entries[0].workspace), [tombstone])
+            if entries:
+                tombstone = Record.new("tombstone", (), {"forgotten_at": at, "links": links} | ids)
+                archive.append(Place(owner, entries[0].workspace), [tombstone])
             calls = "SELECT count(*) FROM records WHERE owner = ?1 AND kind = 'call'"
             run(f"UPDATE sessions SET calls = ({calls}) WHERE id = ?1", owner)
         drop_erased_files(archive.database)
         run("INSERT INTO unfinished_erasures VALUES (?)", at)
+
+
+def note_forgotten(archive: Archive, ids: Collection[str]) -> None:
+    for each in ids:
+        archive.database.rows("INSERT OR IGNORE INTO forgotten VALUES (?, ?)", each, now())
 
 
 def drop_objects(archive: Archive, digests: Collection[str]) -> None:

@@ -12,7 +12,7 @@ from citebag.store.archive import Archive, Entry, Place
 from citebag.store.chain import Link
 from citebag.store.objects import counted
 from citebag.store.sessions import get_session
-from citebag.store.workspaces import WorkspaceChoice, new_workspace
+from citebag.store.workspaces import WorkspaceChoice, ensure_workspace, new_workspace
 
 _BATCH_BYTES = 4_000_000
 _BATCH_OBJECTS = 2_000
@@ -35,6 +35,7 @@ class Offer:
     links: Sequence[Link]
     sizes: Mapping[str, int]  # of every object, records included
     chunks: Callable[[str], Iterable[bytes]]
+    shared: bool = False  # from a bucket, whose tombstones the caller has carried out
 
 
 @dataclass
@@ -54,7 +55,7 @@ def take_in(
     note: Json,
     advance: Callable[[int], None] = lambda _: None,
 ) -> int:
-    """Add what is new, with an `import` record of `note`, and return how many records that was."""
+    """Add what is new, and return how many records that was. A `note` becomes an `import` record."""
     plan = _plan(archive, offer)
     if not (plan.new or plan.links):
         return 0
@@ -65,13 +66,18 @@ def take_in(
             return 0
         if any(archive.objects.size(digest) is None for digest in offer.sizes):
             raise CitebagError("conflict", "evidence was forgotten while it was being imported", "Try again.")
-        if any(each.kind == "session" and each.hash in plan.new for each in offer.records):
-            workspace = new_workspace(archive, WorkspaceChoice(workspace_name))
+        if (
+            any(each.kind == "session" and each.hash in plan.new for each in offer.records)
+            or not plan.workspaces
+        ):
+            choose = ensure_workspace if offer.shared else new_workspace
+            workspace = choose(archive, WorkspaceChoice(workspace_name))
         else:
             workspace = next(iter(plan.workspaces.values()))
         _enter(archive, offer, plan, Place(workspace, workspace, origin))
-        fields = note | {"sessions": list(offer.sessions), "imported_at": now()}
-        archive.append(Place(workspace, workspace), [Record.new("import", (), fields)])
+        if note:
+            fields = note | {"sessions": list(offer.sessions), "imported_at": now()}
+            archive.append(Place(workspace, workspace), [Record.new("import", (), fields)])
     return len(plan.new)
 
 
@@ -84,6 +90,11 @@ def _plan(archive: Archive, offer: Offer) -> _Plan:
     here = [found for each in offer.sessions if (found := get_session(archive, each))]
     ours = {each.id for each in here if not each.origin}
     plan.workspaces = {each.id: each.workspace for each in here if each.origin}
+    if offer.shared:  # it may be one of ours, or have only tombstones left
+        stones = (stone for each in offer.sessions for stone in archive.entries(each, "tombstone", limit=1))
+        plan.workspaces = {each.owner: each.workspace for each in stones} | {
+            each.id: each.workspace for each in here
+        }
     grown: set[str | None] = set()
     for offered in offer.records:
         if time := archive.forgotten_at(offered.id):
@@ -97,12 +108,12 @@ def _plan(archive: Archive, offer: Offer) -> _Plan:
                 plan.adopted.append((entry, offered.owner))
             if offered.owner and offered.owner in grown and offered.kind != "snapshot":
                 plan.early.append(entry)
-        elif offered.owner not in ours:
+        elif offered.owner not in ours or (offer.shared and offered.kind == "tombstone"):
             plan.new.add(offered.hash)
             grown.add(offered.owner)
         elif offered.kind != "tombstone":  # what a copy has lost since is no matter to the original
             raise _conflict(f"{offered.owner} was recorded here, so {offered.id} cannot be added to it")
-    plan.links = _new_links(archive, offer, ours)
+    plan.links = _new_links(archive, offer, set() if offer.shared else ours)
     _refuse_second_owners(archive, offer, plan)
     if not grown - {None}:  # only a session's new record can need one from outside
         plan.new.clear()
@@ -155,26 +166,37 @@ def _store_objects(archive: Archive, offer: Offer, advance: Callable[[int], None
 def _enter(archive: Archive, offer: Offer, plan: _Plan, home: Place) -> None:
     run, at = archive.database.rows, now()
     for entry, owner in plan.adopted:
-        run("DELETE FROM links WHERE owner = ? AND stream = ?", entry.owner, _own_stream(entry.hash))
+        unlink_borrowed(archive, entry)
         workspace = plan.workspaces.get(owner, home.workspace)
         run("UPDATE records SET owner = ?, workspace = ? WHERE n = ?", owner, workspace, entry.n)
-    moving, links = _followers(archive, plan.early), list(plan.links)
+    moving = _followers(archive, plan.early)
     for offered in offer.records:
         if offered.hash in plan.new:
             owner = offered.owner or home.owner
             place = Place(owner, plan.workspaces.get(owner, home.workspace), home.origin)
             archive.index(Record(archive.objects.read(offered.hash)), place, offered.at or at)
             if not offered.owner:
-                links.append(Link.new(owner, _own_stream(offered.hash), 1, None, at, offered.hash))
+                link_borrowed(archive, owner, offered.hash)
         elif early := moving.pop(offered.hash, None):
             _move_to_end(archive, early)
     for entry in moving.values():
         _move_to_end(archive, entry)
-    for link in links:
+    for link in plan.links:
         run("INSERT INTO links VALUES (?, ?, ?, ?, ?, ?, ?)", *link)
     for owner in {owner for _, owner in plan.adopted}:
         calls = "SELECT count(*) FROM records WHERE owner = ?1 AND kind = 'call'"
         run(f"UPDATE sessions SET calls = ({calls}) WHERE id = ?1", owner)
+
+
+def link_borrowed(archive: Archive, workspace: str, digest: str) -> None:
+    link = Link.new(workspace, _own_stream(digest), 1, None, now(), digest)
+    archive.database.rows("INSERT INTO links VALUES (?, ?, ?, ?, ?, ?, ?)", *link)
+
+
+def unlink_borrowed(archive: Archive, entry: Entry) -> bool:
+    """Whether it had such a link."""
+    sql = "DELETE FROM links WHERE owner = ? AND stream = ? RETURNING 1"
+    return bool(archive.database.rows(sql, entry.owner, _own_stream(entry.hash)))
 
 
 def _own_stream(digest: str) -> str:

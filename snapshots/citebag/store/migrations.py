@@ -48,6 +48,10 @@ def m001_objects_records_and_chains(connection: apsw.Connection) -> None:
         ) STRICT, WITHOUT ROWID;
         CREATE TABLE unplaced (tree TEXT NOT NULL, path TEXT NOT NULL, PRIMARY KEY (tree, path))
             STRICT, WITHOUT ROWID;
+        CREATE TABLE shares (
+            bucket TEXT NOT NULL, session TEXT NOT NULL, notice TEXT, links INTEGER NOT NULL,
+            uploads TEXT NOT NULL, PRIMARY KEY (bucket, session)
+        ) STRICT;
         CREATE TABLE seats (
             parent INTEGER NOT NULL, pid INTEGER NOT NULL, session TEXT NOT NULL, groups TEXT NOT NULL,
             PRIMARY KEY (parent, pid)

@@ -14,7 +14,7 @@ from citebag.store.intake import Offered
 
 _LOCAL_KINDS = ("workspace", "export", "import")
 _OWNED_KINDS = ("session", "tombstone")
-_KIND_OF_PREFIX = {"w": "workspace", "ses": "session", "c": "call", "s": "snapshot"}
+_KIND_OF_PREFIX = {"w": "workspace", "ses": "session", "c": "call", "s": "snapshot", "e": "event"}
 
 
 def checked_records(
@@ -23,15 +23,19 @@ def checked_records(
     links: Sequence[Link],
     objects: Collection[str],
     read: Callable[[str], bytes],
+    ended: Collection[str] = (),
 ) -> list[Offered]:
-    """`links` are sorted by owner, stream and seq. `read` gives the bytes of a hash in `objects`."""
+    """`links` are sorted by owner, stream and seq. `read` gives the bytes of a hash in `objects`.
+
+    Of the `ended` sessions, only tombstones are left.
+    """
     link_of = _links_by_record(sessions, links)
     waiting, unused = set(order), set(objects)
     offered: dict[str, Offered] = {}
-    begun: set[str] = set()
+    begun = set(ended)
     excused: set[tuple[str, str]] = set()
     for digest in order:
-        record, shape = _parsed(digest, read(digest))
+        record, shape = parsed(digest, read(digest))
         if record.id in offered:
             raise faulty(f"has two records with the id {record.id}")
         _check_refs(record, shape, objects, waiting, offered)
@@ -68,7 +72,7 @@ def _links_by_record(sessions: Sequence[str], links: Sequence[Link]) -> dict[str
     return link_of
 
 
-def _parsed(digest: str, data: bytes) -> tuple[Record, Shape]:
+def parsed(digest: str, data: bytes) -> tuple[Record, Shape]:
     record = Record(data)
     try:
         # Canonical JSON writes a large float without a point, and it must not come back as an integer.

@@ -1,0 +1,152 @@
+"""One prefix of an S3-compatible bucket: how to reach it, and what its failures mean."""
+
+import os
+import re
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from datetime import timedelta
+from pathlib import Path
+from typing import TYPE_CHECKING, Self, TypeVar
+from urllib.parse import urlsplit
+
+from citebag.config import S3_KEY_VARIABLES, Config
+from citebag.model.errors import CitebagError
+from citebag.model.layout import one_line
+from citebag.store.objects import CHUNK_BYTES
+
+try:
+    import obstore
+    from obstore.exceptions import BaseError, PermissionDeniedError, UnauthenticatedError
+    from obstore.store import S3Store
+except ImportError:
+    raise CitebagError("invalid_input", "s3:// needs the s3 extra", "Install citebag[s3].") from None
+
+if TYPE_CHECKING:
+    from obstore import ObjectMeta
+    from obstore.store import S3Credential
+
+T = TypeVar("T")
+R = TypeVar("R")
+
+_URL = re.compile(r"(?i:s3)://([A-Za-z0-9][\w.-]*)((?:/(?!\.\.?(?:/|\Z))[\w.=@+-]+)*)/?", re.ASCII)
+_AT_ONCE = 16
+_PART_BYTES = 8 << 20
+
+
+class UnreachableError(CitebagError):
+    """The whole bucket is out of reach, so there is no use in trying the next session."""
+
+
+class Bucket:
+    def __init__(self, url: str, config: Config) -> None:
+        if not (found := _URL.fullmatch(url)):
+            cause = f"{one_line(url, 80)} is not like s3://BUCKET/PREFIX"
+            raise CitebagError("invalid_input", cause, "A prefix takes letters, digits and / _ . = @ + -")
+        self.url = f"s3://{found[1]}{found[2]}"
+        endpoint, keys = _endpoint(config), _keys(config)
+        # Two servers may have buckets of one name, and neither has a say over the other's sessions.
+        self.name = f"{self.url} at {endpoint}" if endpoint else self.url
+        self._secrets = config.secrets
+        region = config.s3.region or _variable("AWS_REGION", "AWS_DEFAULT_REGION") or "us-east-1"
+        with self._translating():
+            self._store = S3Store(
+                found[1],
+                prefix=found[2].strip("/") or None,
+                config={"region": region, "endpoint": endpoint} if endpoint else {"region": region},
+                credential_provider=lambda: keys,  # so that no other source of keys is ever asked
+                client_options={"allow_http": endpoint.startswith("http://"), "timeout": "600s"},
+                retry_config={"max_retries": 5, "retry_timeout": timedelta(seconds=60)},
+            )
+        self._pool = ThreadPoolExecutor(_AT_ONCE)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._pool.shutdown(cancel_futures=True)
+
+    def each(self, work: Callable[[T], R], items: Iterable[T]) -> list[R]:
+        """Several at once. None is still running when this returns or raises."""
+        futures = [self._pool.submit(work, item) for item in items]
+        try:
+            return [future.result() for future in futures]
+        finally:
+            for future in [future for future in futures if not future.cancel()]:
+                future.exception()
+
+    def names(self, folder: str) -> dict[str, "ObjectMeta"]:
+        with self._translating():
+            rows = obstore.list(self._store, folder).collect()
+        return {row["path"].removeprefix(f"{folder}/"): row for row in rows}
+
+    def chunks(self, key: str, limit: int) -> Iterator[bytes]:
+        """Raises FileNotFoundError if it is not there."""
+        with self._translating():
+            response = obstore.get(self._store, key)
+            if response.meta["size"] > limit:
+                raise self.faulty(f"{key} is larger than it may be")
+            yield from map(bytes, response.stream(CHUNK_BYTES))
+
+    def put(self, key: str, content: bytes | Path) -> None:
+        with self._translating():
+            in_parts = isinstance(content, Path)
+            obstore.put(
+                self._store, key, content, use_multipart=in_parts, chunk_size=_PART_BYTES, max_concurrency=3
+            )
+
+    def delete(self, keys: Sequence[str]) -> None:
+        if keys:
+            with self._translating():
+                obstore.delete(self._store, keys)
+
+    def faulty(self, cause: str) -> CitebagError:
+        remedy = "Delete it there, and name the session in a sync from a machine that has it."
+        return CitebagError("damaged", f"in {self.url}, {cause}", remedy)
+
+    @contextmanager
+    def _translating(self) -> Iterator[None]:
+        try:
+            yield
+        except (PermissionDeniedError, UnauthenticatedError) as error:
+            remedy = "Check the keys, and that they may list, read, write and delete there."
+            raise CitebagError("store_unavailable", f"{self.name} refused access", remedy) from error
+        except BaseError as error:
+            reason = str(error).partition("\n\nDebug source")[0]
+            for secret in self._secrets:  # servers quote the key that they were sent
+                reason = reason.replace(secret, "REDACTED")
+            code = re.search(r"<Code>(\w+)</Code>", reason)
+            cause = f"{self.name} cannot be used ({code[1] if code else one_line(reason, 300)})"
+            remedy = "Check the bucket's name, the endpoint, the region and the keys, then sync again."
+            raise UnreachableError("store_unavailable", cause, remedy) from error
+
+
+def _variable(*names: str) -> str:
+    return next(filter(None, (os.environ.get(name, "").strip() for name in names)), "")
+
+
+def _endpoint(config: Config) -> str:
+    endpoint = config.s3.endpoint or _variable("AWS_ENDPOINT_URL_S3", "AWS_ENDPOINT_URL", "AWS_ENDPOINT")
+    if not endpoint:
+        return ""
+    endpoint = endpoint if "://" in endpoint else f"https://{endpoint}"
+    if not re.fullmatch(
+        r"(?i:https?)://([\w.-]+|\[[0-9a-fA-F:]+\])(:\d{1,5})?(/[\w./-]*)?", endpoint, re.ASCII
+    ):
+        raise CitebagError("invalid_input", "the S3 endpoint is not like https://HOST[:PORT]", "Correct it.")
+    return urlsplit(endpoint).geturl().rstrip("/")
+
+
+def _keys(config: Config) -> "S3Credential":
+    key, secret, token = map(_variable, S3_KEY_VARIABLES)
+    if config.s3.access_key_id or config.s3.secret_access_key:
+        key, secret, token = config.s3.access_key_id.strip(), config.s3.secret_access_key.strip(), ""
+    if not (key and secret):
+        remedy = (
+            "Set AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, "
+            "or access_key_id and secret_access_key in the config's [s3] table."
+        )
+        raise CitebagError("invalid_input", "there are no keys for S3", remedy)
+    if not re.fullmatch(r"[!-~]+", key + token):
+        raise CitebagError("invalid_input", "the S3 key has a space or an odd character", "Copy it again.")
+    return {"access_key_id": key, "secret_access_key": secret, "token": token or None, "expires_at": None}

@@ -1,0 +1,153 @@
+"""Brings what a bucket has of one session into the archive, forgetting included: all of it or none."""
+
+import re
+from collections.abc import Iterable, Iterator, Mapping
+from typing import NamedTuple
+
+from citebag.exchange.bundle.checking import checked_records, parsed
+from citebag.exchange.selection import Selection, select
+from citebag.exchange.sync.bucket import Bucket
+from citebag.exchange.sync.erasing import doomed, erase_dead, release_borrowed
+from citebag.exchange.sync.heads import Copy, in_order
+from citebag.exchange.sync.merging import ORIGIN, Verdict, judge
+from citebag.exchange.sync.staging import Staging
+from citebag.forget.survey import Survey
+from citebag.model.clock import now
+from citebag.model.errors import CitebagError
+from citebag.model.layout import gap_line
+from citebag.model.records import Blob, Record, present, random_id
+from citebag.store import shares
+from citebag.store.archive import Archive
+from citebag.store.chain import Link
+from citebag.store.database import REPAIR
+from citebag.store.intake import Offer, take_in
+
+
+class Pulled(NamedTuple):
+    added: int = 0
+    erased: int = 0
+
+
+def whole_selection(archive: Archive, session: str) -> Selection:
+    selection = select(archive, [session])
+    for cause in selection.damaged.values():
+        raise CitebagError("damaged", cause, REPAIR)
+    return selection
+
+
+def pull(survey: Survey, bucket: Bucket, copy: Copy) -> Pulled:
+    archive = survey.archive
+    borrowed = copy.ids.keys() - {link.record for link in copy.links}
+    stale = shares.erased_at_home(archive, bucket.name, copy.session, borrowed)
+    if not stale and copy.links.issubset(archive.links(copy.session)):
+        return Pulled()
+    staging = Staging(archive, bucket, copy)
+    try:
+        pulled = _Pull(survey, bucket, copy, staging).run(stale)
+    except CitebagError as error:
+        if error.code != "store_unavailable":
+            staging.clear()
+        if error.cause.startswith("the bundle "):  # the checks are a bundle's, and so are their words
+            cause = f"the copy in {bucket.url} {error.cause.removeprefix('the bundle ')}"
+            raise CitebagError(error.code, cause, "Nothing of it was pulled.") from error
+        raise
+    staging.clear()
+    return pulled
+
+
+class _Pull:
+    def __init__(self, survey: Survey, bucket: Bucket, copy: Copy, staging: Staging) -> None:
+        self._survey, self._bucket, self._copy, self._staging = survey, bucket, copy, staging
+        self._archive = survey.archive
+        self._workspace = "synced-" + re.sub(r"[^\w.-]+", "-", bucket.url.removeprefix("s3://"))[:60]
+
+    def run(self, stale: set[str]) -> Pulled:
+        archive, copy = self._archive, self._copy
+        ours = whole_selection(archive, copy.session)
+        records = self._records(ours, stale)
+        verdict = judge(archive, ours, copy, records, stale)
+        live = [each for each in records.values() if each.hash not in verdict.dead and each.hash in copy.ids]
+        refs = {digest for record in live if record.hash not in ours.refs for digest in record["refs"]}
+        # The archive's own copy is never used: naming a hash must not bring a private object into a session.
+        self._staging.fetch(refs.intersection(copy.sizes) - ours.objects.keys() - records.keys())
+        for digest, record in verdict.replaced.items():
+            if record and record.hash in copy.ids:
+                verdict.blobs += self._amended_results(records[digest], record)
+        withdrawal = self._withdrawal(ours, records, verdict)
+        if not doomed(
+            ours, verdict
+        ):  # then objects are stored in short transactions, and servers need not wait
+            return Pulled(take_in(archive, self._offer(live, withdrawal), ORIGIN, self._workspace, {}))
+        self._survey.notes()  # the slow part, before the lock is taken
+        with archive.database.transaction():
+            erased = erase_dead(self._survey, ours, verdict, copy.ids)
+            added = take_in(archive, self._offer(live, withdrawal), ORIGIN, self._workspace, {})
+            release_borrowed(self._survey, ours)
+        return Pulled(added, erased)
+
+    def _amended_results(self, mine: Record, theirs: Record) -> Iterator[Blob]:
+        """Another machine may take lines out of a result, but it may not put any in."""
+        objects = self._archive.objects
+        names = [name for name in ("result", "whole") if name in mine.fields]
+        lines = {line for name in names for line in objects.text(mine[name]).split("\n")}
+        for digest in {theirs["result"], theirs.get("whole")} - {None, *mine["refs"]}:
+            yield (blob := Blob(self._staging.read(digest)))
+            added = set(blob.data.decode(errors="replace").split("\n")) - lines - {""}
+            if any(line != gap_line(line.partition(" ")[2]) for line in added):
+                raise self._bucket.faulty(f"the amended {mine.id} has text that the original lacks")
+
+    def _records(self, ours: Selection, stale: set[str]) -> dict[str, Record]:
+        records = {entry.hash: self._archive.read(entry) for entry in ours.entries}
+        known = stale | records.keys() | {link.record for link in ours.links}
+        self._staging.fetch(wanted := [digest for digest in self._copy.ids if digest not in known])
+        for digest in filter(self._staging.has, wanted):
+            records[digest] = parsed(digest, self._staging.read(digest))[0]
+            if records[digest].id != self._copy.ids[digest]:
+                raise self._bucket.faulty(f"a head of {self._copy.session} misnames {records[digest].id}")
+        return records
+
+    def _withdrawal(self, ours: Selection, records: Mapping[str, Record], verdict: Verdict) -> Record | None:
+        """A tombstone for what was pushed in ignorance of a forgetting, and never enters this archive.
+
+        A call is only withdrawn, not forgotten, so that the machine that has it can amend it.
+        """
+        copy, unlisted = self._copy, verdict.dead - verdict.excused - ours.refs.keys()
+        links = [link for link in in_order(copy.links) if link.record in unlisted]
+        stones = (each for each in records.values() if each.kind == "tombstone")
+        ids = verdict.gone.difference(*(stone["records"] for stone in stones))
+        if not (links or ids):
+            return None
+        withdrawn = [records[link.record] for link in links if link.record in records]
+        fields = {"forgotten_at": now(), "links": [link.name for link in links], "records": sorted(ids)}
+        return Record.new("tombstone", (), fields | present(amended=[each.id for each in withdrawn]))
+
+    def _offer(self, live: list[Record], withdrawal: Record | None) -> Offer:
+        """The session as it will be here, checked as a bundle is."""
+        archive, copy = self._archive, self._copy
+        ours = whole_selection(archive, copy.session)
+        here = ours.refs.keys() | ours.objects.keys()
+        links = in_order(copy.links.union(ours.links))
+        new = {each.hash: each for each in live if each.hash not in ours.refs}
+        if withdrawal:
+            new[withdrawal.hash] = withdrawal
+            links = in_order(
+                [*links, Link.new(copy.session, random_id("t"), 1, None, now(), withdrawal.hash)]
+            )
+        needed = {link.record for link in links}
+        for record in reversed(new.values()):
+            needed.update(record["refs"] if record.hash in needed else ())
+        order = [*(entry.hash for entry in ours.entries), *(digest for digest in new if digest in needed)]
+        refs = {digest for each in order if each in new for digest in (each, *new[each]["refs"])} - here
+
+        def read(digest: str) -> bytes:
+            return new[digest].data if digest in new else archive.objects.read(digest)
+
+        def chunks(digest: str) -> Iterable[bytes]:
+            return [new[digest].data] if digest in new else self._staging.chunks(digest)
+
+        sizes = {digest: copy.sizes[digest] for digest in refs if digest in copy.sizes}
+        sizes |= {digest: len(new[digest].data) for digest in refs if digest in new}
+        kinds = {*(new[each].kind for each in order if each in new), *(each.kind for each in ours.entries)}
+        ended = [copy.session] if kinds <= {"tombstone"} else []
+        offered = checked_records([copy.session], order, links, here | sizes.keys(), read, ended)
+        return Offer([copy.session], offered, links, sizes, chunks, shared=True)

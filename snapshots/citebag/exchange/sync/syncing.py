@@ -1,0 +1,158 @@
+"""Chooses the sessions to look at, and takes each through pulling and pushing until it is settled."""
+
+import re
+import secrets
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+
+from filelock import FileLock
+
+from citebag.config import Config
+from citebag.exchange.selection import Selection
+from citebag.exchange.sync.bucket import Bucket, UnreachableError
+from citebag.exchange.sync.heads import read_heads
+from citebag.exchange.sync.pulling import pull
+from citebag.exchange.sync.pushing import push
+from citebag.forget.plan import finish
+from citebag.forget.survey import Survey
+from citebag.model.errors import CitebagError
+from citebag.store import erasure, shares
+from citebag.store.archive import Archive
+from citebag.store.sessions import get_session
+
+SESSION_ID = re.compile(r"ses_[0-9a-f]{16}")
+_NOTICES = "sessions"
+_ROUNDS = 5
+
+
+@dataclass
+class Outcome:
+    pulled: int = 0  # records
+    erased: int = 0  # records, amended ones included
+    pushed: int = 0  # objects, deleted ones included
+    error: CitebagError | None = None
+
+
+class Sync:
+    """With no `approve`, nothing is pushed."""
+
+    def __init__(
+        self,
+        archive: Archive,
+        bucket: Bucket,
+        config: Config,
+        approve: Callable[[Selection], None] | None = None,
+        *,
+        pulls: bool = True,
+    ) -> None:
+        self._archive, self._bucket, self._config = archive, bucket, config
+        self._approve, self._pulls = approve, pulls
+        self._survey = Survey(archive)
+        self.outcomes: dict[str, Outcome] = {}
+        self.unshared: list[str] = []  # both here and in the bucket, but not by way of a sync
+
+    def run(self, named: Sequence[str]) -> None:
+        """Sync the named sessions and those already shared; with none named, pull the bucket's others too."""
+        archive = self._archive
+        notices = {
+            name: row["e_tag"] or str(row["last_modified"])
+            for name, row in self._bucket.names(_NOTICES).items()
+            if SESSION_ID.fullmatch(name)
+        }
+        with self._alone():
+            shared = self._shared()
+            changed = [each for each, share in shared.items() if share.notice != notices.get(each, "")]
+            others = notices.keys() - shared.keys() if self._pulls and not named else set()
+            self.unshared = sorted(filter(archive.links, others))
+            waiting = [*changed, *named, *sorted(others.difference(self.unshared))]
+            for _ in range(2):  # one session's tombstones may change another, or clear its way
+                waiting += (
+                    each for each, share in self._shared().items() if share.is_ahead and self._approve
+                )
+                for session in dict.fromkeys(waiting):
+                    self._attempt(session, notices.get(session, ""))
+                failed = (each for each, outcome in self.outcomes.items() if outcome.error)
+                waiting = [each for each in failed if each in others or self._shared(each)]
+
+    def pull_only(self, session: str) -> None:
+        """Touch nothing in the bucket outside this session's prefix."""
+        with self._alone():
+            self._settle(session, None, Outcome(), announce=False)
+        if not get_session(self._archive, session):
+            raise CitebagError("not_found", f"{session} was forgotten")
+
+    def _shared(self, session: str | None = None) -> dict[str, shares.Share]:
+        return shares.of_bucket(self._archive, self._bucket.name, session)
+
+    @contextmanager
+    def _alone(self) -> Iterator[None]:
+        with FileLock(self._archive.folder / "sync.lock", mode=0o600):
+            try:
+                yield
+            finally:
+                if erasure.is_unfinished(self._archive):
+                    finish(self._archive, self._config.limits)
+
+    def _attempt(self, session: str, notice: str) -> None:
+        outcome = self.outcomes.setdefault(session, Outcome())
+        share = self._shared(session).get(session)
+        try:
+            # An earlier push may have been cut short just before its notice.
+            self._settle(session, notice, outcome, announce=bool(share and share.is_ahead))
+            outcome.error = None
+        except UnreachableError:
+            raise
+        except CitebagError as error:
+            outcome.error = error
+
+    def _settle(self, session: str, notice: str | None, outcome: Outcome, *, announce: bool) -> None:
+        archive, bucket = self._archive, self._bucket
+        # Whoever writes a head looks again, so of two machines that push at once, one sees the other.
+        for _ in range(_ROUNDS):
+            copy = read_heads(bucket, session)
+            if not (copy.heads or (self._approve and archive.links(session))):
+                if self._shared(session) and notice is not None:
+                    return
+                raise CitebagError("not_found", f"{bucket.url} has no session {session}", "Check its id.")
+            if not (self._pulls or copy.links.issubset(archive.links(session))):
+                if copy.links.issuperset(archive.links(session)):
+                    return
+                cause = "the bucket has changes to it, which may forget what would be pushed"
+                raise CitebagError("conflict", cause, "Sync without --push.")
+            with shares.joining(archive, bucket.name, session):
+                added, erased = pull(self._survey, bucket, copy)
+            outcome.pulled += added
+            outcome.erased += erased
+            links = len(archive.links(session))
+            if not self._approve:
+                if len(copy.heads) == 1 and len(copy.links) == links and not announce:
+                    shares.settle(archive, bucket.name, session, notice, links)
+                return
+            if (pushed := push(archive, bucket, copy, self._approve)) is None:
+                continue
+            if not pushed:
+                if announce:
+                    self._announce(session)
+                shares.settle(archive, bucket.name, session, notice, links)
+                return
+            self._announce(session)
+            outcome.pushed += pushed
+            announce = False
+        raise CitebagError("conflict", f"{session} keeps changing", "Sync again.")
+
+    def _announce(self, session: str) -> None:
+        self._bucket.put(f"{_NOTICES}/{session}", secrets.token_hex(16).encode())
+
+
+def pull_session(archive: Archive, url: str, config: Config) -> str:
+    """Pull s3://BUCKET/PREFIX/SESSION, and return its id."""
+    prefix, _, session = url.rstrip("/").rpartition("/")
+    if not SESSION_ID.fullmatch(session):
+        cause = f"{url} does not end in a session's id"
+        raise CitebagError("invalid_input", cause, "Give s3://BUCKET/PREFIX/ses_….")
+    with Bucket(prefix, config) as bucket:
+        # The bucket gets no say over a session that came by another way.
+        if not get_session(archive, session) or shares.of_bucket(archive, bucket.name, session):
+            Sync(archive, bucket, config).pull_only(session)
+    return session

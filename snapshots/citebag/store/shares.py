@@ -1,0 +1,81 @@
+"""Remembers which sessions are shared with which buckets, and how far the last sync of each got."""
+
+import json
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
+from typing import NamedTuple
+
+from citebag.model.errors import CitebagError
+from citebag.store.archive import Archive
+
+
+class Share(NamedTuple):
+    notice: str | None  # the bucket's mark of the session when it was last settled
+    is_ahead: bool  # the session has changed here since then
+
+
+def of_bucket(archive: Archive, bucket: str, session: str | None = None) -> dict[str, Share]:
+    """All its sessions, or only that one."""
+    sql = (
+        "SELECT session, notice, shares.links != (SELECT count(*) FROM links WHERE owner = session) "
+        f"FROM shares WHERE bucket = ?1 AND {'session = ?2' if session else '?2 IS NULL'}"
+    )
+    rows = archive.database.rows(sql, bucket, session)
+    return {each: Share(notice, bool(is_ahead)) for each, notice, is_ahead in rows}
+
+
+def buckets_of(archive: Archive, sessions: Collection[str]) -> list[str]:
+    sql = "SELECT DISTINCT bucket FROM shares WHERE session IN (SELECT value FROM json_each(?)) ORDER BY 1"
+    return [bucket for (bucket,) in archive.database.rows(sql, json.dumps(list(sessions)))]
+
+
+@contextmanager
+def joining(archive: Archive, bucket: str, session: str) -> Iterator[None]:
+    """Share it before anything is pulled, so that no crash leaves a copy that forgetting would not reach."""
+    if is_new := not of_bucket(archive, bucket, session):
+        with archive.database.transaction():
+            archive.database.rows("INSERT INTO shares VALUES (?, ?, NULL, 0, '[]')", bucket, session)
+    try:
+        yield
+    except CitebagError as error:
+        if is_new and error.code != "store_unavailable":
+            leave(archive, bucket, session)
+        raise
+
+
+def leave(archive: Archive, bucket: str, session: str) -> None:
+    _change(archive, "DELETE FROM shares", bucket, session)
+
+
+def settle(archive: Archive, bucket: str, session: str, notice: str | None, links: int) -> None:
+    _change(archive, "UPDATE shares SET notice = ?3, links = ?4", bucket, session, notice, links)
+
+
+def uploads(archive: Archive, bucket: str, session: str) -> set[str]:
+    """The objects that an interrupted push may have left in the bucket, named by no head."""
+    sql = "SELECT uploads FROM shares WHERE bucket = ? AND session = ?"
+    return set(json.loads(archive.database.value(sql, bucket, session)))
+
+
+def note_uploads(archive: Archive, bucket: str, session: str, digests: set[str]) -> None:
+    _change(archive, "UPDATE shares SET uploads = ?3", bucket, session, json.dumps(sorted(digests)))
+
+
+def _change(archive: Archive, sql: str, *values: object) -> None:
+    with archive.database.transaction():
+        archive.database.rows(f"{sql} WHERE bucket = ?1 AND session = ?2", *values)
+
+
+def erased_at_home(archive: Archive, bucket: str, session: str, borrowed: Collection[str]) -> set[str]:
+    """Of the records that `session` borrows, those that were erased here from their own sessions.
+
+    It counts only if one of the two was shared with the bucket by then, since `forget` has named it.
+    """
+    if not (absent := [digest for digest in borrowed if not archive.entry(digest)]):
+        return set()
+    sql = (
+        "SELECT record FROM links WHERE record IN (SELECT value FROM json_each(?1)) "
+        "AND stream NOT GLOB 'i_*' AND (?2 OR owner IN (SELECT session FROM shares WHERE bucket = ?3))"
+    )
+    is_here = bool(archive.links(session))
+    return {digest for (digest,) in archive.database.rows(sql, json.dumps(absent), is_here, bucket)}
