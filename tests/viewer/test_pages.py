@@ -79,6 +79,8 @@ async def test_the_timeline_has_the_conversation_in_the_viewer_and_in_the_export
         visitor = Visitor(link)
         page = follow(visitor, visitor.get(""), "When is the ferry?")
         assert texts(follow(visitor, page, "Sub-agent scout"), ".speaker, .tool") == ["Task", "web_fetch"]
+        add_events(bag.store, session, {"type": "message", "role": "user", "text": "And back?"})
+        assert texts(visitor.settled(session), ".speech")[-1] == "And back?"
     for html in (page.text, (bag.cwd / "report.html").read_text(encoding="utf-8")):
         tree = LexborHTMLParser(html)
         names = [node.text() for node in tree.css(".speaker, .tool")]

@@ -28,6 +28,7 @@ class Site:
         self.jobs = Jobs(command)
         self.slow = Slow()
         self.workers = Workers()
+        self.orders: dict[str, Any] = {}  # the order of recent sessions' steps: ids, and never content
 
     @classmethod
     def of(cls, request: Request) -> Self:

@@ -3,7 +3,6 @@
 import asyncio
 from collections import Counter
 from dataclasses import dataclass
-from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple
 
@@ -19,6 +18,9 @@ from citebag.viewer.site import Paging, Site
 
 _STEP_CHARS = 3_000
 _OPENING_EVENTS = 12
+_ORDERS_KEPT = 8
+
+Counts = dict[str, int]
 
 
 class Slot(NamedTuple):
@@ -67,33 +69,37 @@ def _first_words(archive: Archive, event: Record) -> str:
         return ""
 
 
-def slots_of(folder: Path, session: str) -> list[Slot]:
+def _counts(archive: Archive, session: str) -> Counts:
+    """They change whenever the session does."""
+    return {kind: archive.count(session, kind) for kind in ("call", "event", "tombstone")}
+
+
+def woven(folder: Path, session: str) -> tuple[Counts, list[Slot]]:
     """In a worker, since it reads the whole session."""
-    archive = opened(folder)
-    newest = tuple(archive.count(session, kind) for kind in ("call", "event", "tombstone"))
-    return _slots(folder, session, newest)
+    counts, found = _counts(opened(folder), session), steps(opened(folder), session, visible=lambda _: True)
+    return counts, [Slot(s.record.id, s.thread, s.parent, s.use.id if s.use else None) for s in found]
 
 
-@lru_cache(8)
-def _slots(folder: Path, session: str, _counts: tuple[int, ...]) -> list[Slot]:
-    found = steps(opened(folder), session, visible=lambda _: True)
-    return [
-        Slot(step.record.id, step.thread, step.parent, step.use.id if step.use else None) for step in found
-    ]
+async def _slots(site: Site, session: str) -> list[Slot] | None:
+    """None if there are only calls, which are in order as they lie."""
+    if not (counts := await asyncio.to_thread(_counts, site.archive, session))["event"]:
+        return None
+    known: tuple[Counts, list[Slot]] | None = site.orders.get(session)
+    if not known or known[0] != counts:
+        known = await site.slow.result(
+            ("order", session),
+            "Putting the conversation in order",
+            lambda: site.workers.run(woven, site.archive.folder, session),
+        )
+        site.orders = dict(list(site.orders.items())[-_ORDERS_KEPT:]) | {session: known}
+    return known[1]
 
 
 async def timeline(
     site: Site, session_id: str, size: int, page: str | None, at: str | None = None, thread: str | None = None
 ) -> Timeline:
     """The page with this number, or the one that has the step `at`."""
-    archive, slots = site.archive, None
-    # Calls alone are in order as they lie; a transcript's events have to be woven among them.
-    if await asyncio.to_thread(archive.entries, session_id, "event", limit=1):
-        slots = await site.slow.result(
-            ("slots", session_id),
-            "Putting the conversation in order",
-            lambda: site.workers.run(slots_of, archive.folder, session_id),
-        )
+    slots = await _slots(site, session_id)
     return await asyncio.to_thread(_timeline, site, session_id, slots, size, page, at, thread)
 
 
