@@ -39,4 +39,4 @@ async def test_a_long_brief_keeps_its_start_and_its_newest_work_within_the_budge
         async with bag.serve("--continue", "latest", "--budget", str(budget)) as call:
             brief = call.client.instructions.removeprefix(plain)
         assert len(brief) <= budget and "evidence_read id=ses_" in brief
-    assert "Day 0" in brief and "Day 19" in brief and "Day 9" not in brief
+    assert "Day 0" in brief and "Day 19" in brief and "Day 5" not in brief

@@ -9,7 +9,7 @@ import pytest
 from PIL import Image
 from pydantic import TypeAdapter
 
-from citebag.exchange.conversation import Calls, from_calls
+from citebag.exchange.conversation import grouped
 from citebag.model.records import Record
 from tests.support.bag import Bag
 from tests.support.site import Site, article
@@ -171,5 +171,5 @@ def test_calls_are_parallel_only_if_none_could_have_seen_the_result_of_another(t
     calls = [
         Record.new("call", (), {"id": each, "started_at": each[0], "ended_at": each[1]}) for each in times
     ]
-    found = [event.records for event in from_calls(calls) if isinstance(event, Calls)]
+    found = [event.records for event in grouped(calls)]
     assert [[call.id for call in group] for group in found] == groups

@@ -96,7 +96,8 @@ def continue_(
 ) -> None:
     """Start a client on the live web, with a session's brief and files, and its own search off.
 
-    With no SESSION, it is this folder's newest. --budget caps the brief too.
+    With no SESSION, it is this folder's newest conversation, which is imported from whichever client held
+    it. --budget caps the brief too.
 
     \b
     citebag continue --in claude
@@ -109,6 +110,10 @@ def continue_(
 
 
 def _session_to_continue(word: str | None, workspace: str | None) -> "Session":
+    from citebag.cli.importing import newest_conversation
+
+    if not (word or workspace) and (session := newest_conversation()):
+        return session
     # Another project's work must not reach a model unless it was asked for.
     return find_session(open_archive(), word or "latest", workspace, elsewhere=bool(word))
 

@@ -19,6 +19,8 @@ from citebag.cli.common import (
     say_json,
     workspace_option,
 )
+from citebag.exchange.audit import hosted_urls
+from citebag.exchange.conversation import steps
 from citebag.fetch import refetching
 from citebag.host.host import Host
 from citebag.host.options import Caller, Options
@@ -29,7 +31,7 @@ from citebag.model.records import Json, Record, random_id
 from citebag.model.sources import View
 from citebag.replay.changes import changes
 from citebag.replay.seen import Seen
-from citebag.store.archive import Archive
+from citebag.store.archive import Archive, Place
 from citebag.store.sessions import REFETCH_CLIENT
 from citebag.store.workspaces import workspace_names
 from citebag.text.workers import Workers
@@ -45,6 +47,8 @@ _DIFF_LINES = 40
 @json_option
 def refetch(wanted: str, workspace: str | None, as_json: bool) -> None:
     """Fetch the sources of a session, call or snapshot again, and report what has changed.
+
+    Of a session that used hosted search, the cited pages are archived too, marked as fetched later.
 
     \b
     citebag refetch latest
@@ -62,6 +66,8 @@ def refetch(wanted: str, workspace: str | None, as_json: bool) -> None:
     library = Library(archive, entry.owner, entry.workspace)
     report = (lambda row: say_json([row])) if as_json else _print
     counts = asyncio.run(_refetch(options, library, seen, snapshots, report))
+    if record.kind == "session" and (cited := hosted_urls(steps(archive, record.id, library.visible))):
+        counts += asyncio.run(_fetch_cited(options, library, cited, report))
     if not as_json:
         say(
             ", ".join(f"{count} {status}" for status, count in counts.items())
@@ -98,6 +104,33 @@ async def _refetch(
                 row |= await _judged(renderer, seen, old, await fetches[_request(old)])
             counts[row["status"]] += 1
             report(row)
+    return counts
+
+
+async def _fetch_cited(
+    options: Options, library: Library, cited: dict[str, str], report: Callable[[Json], None]
+) -> Counter[str]:
+    archive, caller = library.archive, Caller(REFETCH_CLIENT, __version__, conversation=random_id("run"))
+    turns, counts = asyncio.Semaphore(AT_ONCE), Counter[str]()
+
+    async def fetch(url: str, event: str) -> None:
+        async with turns:
+            result = await host.call("fetch_cited", {"url": url, "id": event}, caller)
+        call = _call_of(archive, result)
+        if result.is_error:
+            row = {"id": event, "status": "unknown", "reason": result.text.split("\n")[1]}
+        else:
+            page = archive.record(call["snapshots"][-1])
+            later = Record.new("later", [page.hash], {"url": url, "snapshot": page.id, "mentions": [event]})
+            archive.append(Place(library.session, library.workspace), [later])
+            reason = "fetched later, so it may differ from what the provider showed the model"
+            row = {"id": page.id, "status": "archived", "reason": reason}
+        counts[row["status"]] += 1
+        report(row | {"url": url, "call": call.id, "session": call["session"]})
+
+    async with Host(options, {"fetch_cited": refetching.fetch_cited}) as host:
+        host.warm()
+        await asyncio.gather(*(fetch(url, event) for url, event in cited.items()))
     return counts
 
 

@@ -12,7 +12,7 @@ from citebag.model.errors import CitebagError
 from citebag.model.records import HASH_PREFIX, Json, Record
 from citebag.store.archive import Archive
 
-_RAW = {"call": "result", "snapshot": "body"}
+_RAW = {"call": "result", "snapshot": "body", "event": "text"}
 _NOT_LISTED = {"kind", "id", "refs", "salt", "details"}
 
 
@@ -35,7 +35,9 @@ def show(name: str, as_json: bool, raw: bool) -> None:
         if raw:
             _write(
                 archive,
-                record[_RAW[record.kind]] if record.kind in _RAW and name != record.hash else record.hash,
+                record.get(_RAW[record.kind], record.hash)
+                if record.kind in _RAW and name != record.hash
+                else record.hash,
             )
         elif as_json:
             marks = {"id": record.id, "hash": record.hash} | (
@@ -46,7 +48,7 @@ def show(name: str, as_json: bool, raw: bool) -> None:
             _say_record(archive, record)
     elif name.startswith(HASH_PREFIX):
         _show_object(archive, name, as_json, raw)
-    elif name.startswith(("c_", "s_")):
+    elif name.startswith(("c_", "s_", "e_")):
         archive.record(name)  # says that it is missing
     else:
         click.get_current_context().invoke(
@@ -90,7 +92,7 @@ def _say_record(archive: Archive, record: Record) -> None:
         case "session":
             say()
             say_calls(archive, record.id, as_json=False)
-        case "snapshot":
+        case "snapshot" | "event" if record.get("text"):
             _section("Text")
             say(archive.objects.text(record["text"]))
         case "call":

@@ -4,7 +4,7 @@ import re
 
 from citebag.capture.library import Library
 from citebag.exchange.brief import GUIDE, Brief
-from citebag.exchange.conversation import from_calls
+from citebag.exchange.conversation import steps
 from citebag.model.calls import call_summary
 from citebag.model.clock import to_the_second
 from citebag.model.errors import CitebagError
@@ -13,13 +13,13 @@ from citebag.model.outcome import Trail
 from citebag.store.sessions import get_session
 
 _RECENT = 20
-_ID = re.compile(r"(?:s|c|ses)_[0-9a-f]{16}")
+_ID = re.compile(r"(?:s|c|e|ses)_[0-9a-f]{16}")
 
 
 def recent_sessions(library: Library, trail: Trail) -> str:
     lines = []
     for session in library.recent_sessions(_RECENT):
-        opening = library.archive.undamaged(library.archive.entries(session.id, "call")[:1])
+        opening = library.archive.undamaged(library.archive.entries(session.id, "call", limit=1))
         trail.mentions.update([session.id, *(call.id for call in opening)])
         facts = [
             session.name,
@@ -38,7 +38,8 @@ def recent_sessions(library: Library, trail: Trail) -> str:
 def session_brief(library: Library, session_id: str, trail: Trail) -> str:
     if not (session := get_session(library.archive, session_id)):
         raise CitebagError("not_found", f"{session_id} has just been forgotten")
-    lines = Brief(library.archive, library.record).lines(session, from_calls(library.calls(session_id)))
+    known = steps(library.archive, session_id, library.visible)
+    lines = Brief(library.archive, library.record, session, known).lines()
     text = "\n".join([GUIDE, *lines])
     # All of it is archived with the call, whichever page is shown.
     trail.mentions.update([session_id, *_ID.findall(text)])

@@ -1,4 +1,5 @@
 import asyncio
+import json
 from dataclasses import replace
 from typing import Annotated
 
@@ -6,6 +7,7 @@ from citebag.evidence.listings import recent_sessions, session_brief
 from citebag.evidence.quoting import check
 from citebag.evidence.searching import search_evidence
 from citebag.evidence.viewing import open_viewer
+from citebag.exchange.conversation import SHARED, Step, text_of
 from citebag.model.calls import call_summary
 from citebag.model.clock import to_the_second
 from citebag.model.errors import CitebagError
@@ -22,7 +24,9 @@ from citebag.toolkit.signature import Arg, MaxChars, Offset, PageChoice, tool
 @tool("Read evidence", read_only=True, open_world=False, repeatable=True)
 async def evidence_read(
     context: Context,
-    id: Annotated[str | None, Arg("s_, f_, c_ or ses_ id; omit to list recent sessions", maximum=200)] = None,
+    id: Annotated[
+        str | None, Arg("s_, f_, c_, e_ or ses_ id; omit to list recent sessions", maximum=200)
+    ] = None,
     query: Annotated[str | None, Arg("Return only the best passages", maximum=2_000)] = None,
     offset: Offset = 0,
     max_chars: MaxChars = None,
@@ -43,7 +47,8 @@ async def evidence_read(
 
     def heading(part: str) -> str:
         title_line = f"[{record.id}] {one_line(title, context.room.label_chars)}"
-        return f"{title_line}\nstarted {to_the_second(record['started_at'])} · {part}"
+        time = record.get("started_at")
+        return f"{title_line}\n{f'started {to_the_second(time)} · ' if time else ''}{part}"
 
     # A result that was paged for a budget goes on where its own [more:] line led.
     text, onward = split_more(text) if record.get("whole") else (text, "")
@@ -53,7 +58,7 @@ async def evidence_read(
 
 
 async def _text_of(context: Context, record: Record) -> tuple[str, str, str]:
-    """The title, text object and text of a call or a session."""
+    """The title, text object and text of a call, a session or a step of a transcript."""
     if record.kind == "call":
         context.trail.cite(record)
         digest = record.get("whole") or record["result"]
@@ -61,6 +66,12 @@ async def _text_of(context: Context, record: Record) -> tuple[str, str, str]:
     if record.kind == "session":
         text = await asyncio.to_thread(session_brief, context.library, record.id, context.trail)
         return f"Session {record.get('name', '')}", context.trail.keep(text.encode()), text
+    if record.kind == "event" and (kind := Step(record, "").type) in SHARED:
+        context.trail.mentions.add(record.id)
+        text = text_of(context.library.archive, record)
+        if arguments := record.get("arguments"):
+            text = f"Arguments: {json.dumps(arguments, ensure_ascii=False)}\n\n{text}"
+        return f"{kind} {record.get('name', '')}", context.trail.keep(text.encode()), text
     raise CitebagError("not_found", f"{record.id} is not a snapshot, call or session", "Check the id.")
 
 

@@ -19,6 +19,14 @@ def why_not(snapshot: Record) -> str | None:
     return None
 
 
+@tool("Fetch a cited page", read_only=False, open_world=True)
+async def fetch_cited(context: Context, url: str, id: str) -> Outcome:
+    """A page that a provider's hosted tool read, by the word of the event `id`."""
+    context.trail.mentions.add(id)
+    page = await context.pages.open(PageRequest(url, View("main", None), automatic=True), context.trail)
+    return Outcome(source_heading(page.snapshot, context.room, None, "fetched later than the model read it"))
+
+
 @tool("Fetch again", read_only=False, open_world=True)
 async def refetch(context: Context, url: str, id: str, automatic: bool = False) -> Outcome:
     old = retrieved = context.library.record(id)

@@ -58,7 +58,9 @@ def _find(library: Library, wanted: str) -> str:
 def _is_earlier_work(library: Library, session: Session) -> bool:
     if library.frame:
         return True
-    return not (session.id == library.session or session.replays or session.client == REFETCH_CLIENT) and any(
+    if session.id == library.session or session.replays or session.client == REFETCH_CLIENT:
+        return False
+    return not session.calls or any(
         call["tool"] != prompt_continue.name for call in library.calls(session.id)
     )
 

@@ -30,6 +30,9 @@ class Frame(Protocol):
     def sessions(self) -> tuple[str, ...]: ...
 
     @property
+    def calls(self) -> Sequence[Record]: ...
+
+    @property
     def reach(self) -> Reach: ...
 
     def shows(self, entry: Entry) -> bool: ...
@@ -79,7 +82,7 @@ class Library:
         fitting = [snapshot for snapshot in snapshots if View.of(snapshot) == request.view] or snapshots
         if request.offset and len({snapshot["text"] for snapshot in fitting}) > 1:
             by_id = {snapshot.id: snapshot for snapshot in fitting}
-            for call in self.archive.undamaged(self.archive.entries(self.session, "call")[:-_RECALLED:-1]):
+            for call in self.archive.undamaged(self.archive.newest(self.session, "call", _RECALLED)):
                 told = self.archive.record(call["replays"]) if call.get("replays") else call
                 for passage in told["details"].get("passages", ()):
                     offered = passage["shown"] and request.offset in (passage["start"], passage["end"])
@@ -90,7 +93,8 @@ class Library:
     def recent_sessions(self, limit: int) -> list[Session]:
         if self.frame:
             return [found for each in self.frame.sessions if (found := get_session(self.archive, each))]
-        return [each for each in list_sessions(self.archive, self.workspace, limit) if each.calls]
+        recent = list_sessions(self.archive, self.workspace, limit)
+        return [each for each in recent if each.calls or self.archive.entries(each.id, "transcript")]
 
     def snapshots_of(self, url: str, limit: int, origin: str | None = None) -> list[Entry]:
         """What this workspace has of `url`, newest first. Foreign records come only if asked for."""

@@ -57,3 +57,10 @@ def new_workspace(archive: Archive, choice: WorkspaceChoice, *, exact: bool = Fa
 
 def workspace_names(archive: Archive) -> dict[str, str]:
     return dict(archive.database.rows("SELECT id, name FROM workspaces"))
+
+
+def first_workspace(archive: Archive) -> str | None:
+    found: str | None = archive.database.value(
+        "SELECT id FROM records WHERE kind = 'workspace' ORDER BY n LIMIT 1"
+    )
+    return found

@@ -7,9 +7,9 @@ import re
 from collections.abc import Iterator
 from datetime import datetime
 from pathlib import PureWindowsPath
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
-from msgspec import Meta, Struct
+from msgspec import UNSET, Meta, Struct, UnsetType
 
 from citebag.model.sources import Format
 
@@ -204,6 +204,44 @@ class _File(Shape, kw_only=True):
         yield self.object
 
 
+class _Transcript(Shape, kw_only=True):
+    client: str
+
+
+class _Event(Shape, kw_only=True):
+    id: Annotated[str, Meta(pattern=r"\Ae_[0-9a-f]{16}\Z")]
+    transcript: Word
+    type: Literal["message", "reasoning", "tool", "compaction", "sealed", "unknown"]
+    text: Hash | UnsetType = UNSET
+    images: list[_Image] = []
+    role: Literal["user", "assistant", "system"] | None = None
+    name: str = ""
+    use: str = ""
+    arguments: dict[str, Any] = {}
+    call: CallId | None = None
+    model: str | None = None
+    thread: str | None = None
+    parent: str | None = None
+    is_error: bool = False
+    unanswered: bool = False
+    urls: list[str] = []
+    provider_ids: list[str] = []
+    replaced: dict[str, str | int] = {}
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if (self.type == "message") != bool(self.role) or (self.unanswered and not self.use):
+            raise ValueError("its fields do not fit its type")
+
+    def own_objects(self) -> Iterator[str | None]:
+        yield from (self.text or None, *(image.object for image in self.images))
+
+
+class _Later(Shape, kw_only=True):
+    url: str
+    snapshot: Word
+
+
 class Tombstone(Shape, kw_only=True):
     forgotten_at: Time
     records: list[str]
@@ -216,5 +254,8 @@ SHAPES: dict[str, type[Shape]] = {
     "snapshot": _Snapshot,
     "session": _Session,
     "file": _File,
+    "transcript": _Transcript,
+    "event": _Event,
+    "later": _Later,
     "tombstone": Tombstone,
 }

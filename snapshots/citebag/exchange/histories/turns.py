@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import count, groupby
 from typing import NamedTuple
 
-from citebag.exchange.conversation import Event, Message
+from citebag.exchange.conversation import Event, Message, text_of
 from citebag.model.records import HASH_PREFIX, Json, Record, hash_of
 from citebag.store.archive import Archive
 
@@ -14,6 +14,7 @@ from citebag.store.archive import Archive
 CARRY_ON = Message("user", "That is the end of the recording. Carry on from this evidence.", recorded=False)
 # Fine-tuning wants the assistant to speak last.
 DONE = Message("assistant", "The results above are the evidence that I gathered.", recorded=False)
+_IMAGE_TYPES = ("image/png", "image/jpeg", "image/gif", "image/webp")
 _UNKNOWN = "Called in the recording; not available now."
 
 
@@ -59,7 +60,7 @@ class Dialect(NamedTuple):
 
 class Turns:
     def __init__(self, archive: Archive, definitions: Iterable[Definition]) -> None:
-        self._objects = archive.objects
+        self._archive, self._objects = archive, archive.objects
         self._positions = count()
         self.definitions = {each.name: each for each in definitions}  # grows by the other tools that are met
 
@@ -72,14 +73,20 @@ class Turns:
 
     def _use(self, call: Record) -> Use:
         # A model may have called a tool by any name at all.
-        name = re.sub(r"[^A-Za-z0-9_-]|^(?![A-Za-z_])", "_", call["tool"])[:64]
+        name = re.sub(
+            r"[^A-Za-z0-9_-]|^(?![A-Za-z_])", "_", call.get("tool") or call.get("name") or "unknown"
+        )[:64]
         self.definitions.setdefault(name, Definition(name, _UNKNOWN, {"type": "object", "properties": {}}))
         digits = hash_of(f"{next(self._positions)} {call.id}".encode()).removeprefix(HASH_PREFIX)
         pictures = [
-            Picture(each["mime"], self._objects.read(each["object"])) for each in call.get("images", ())
+            Picture(each["mime"], self._objects.read(each["object"]))
+            for each in call.get("images", ())
+            if each["mime"] in _IMAGE_TYPES
         ]
-        text = self._objects.text(call["result"])
-        return Use(f"call_{digits[:24]}", name, call["arguments"], text, call["is_error"], pictures)
+        text = self._objects.text(call["result"]) if call.kind == "call" else text_of(self._archive, call)
+        text = text if text.strip() else "[No text.]"  # some providers refuse an empty block
+        arguments, is_error = call.get("arguments", {}), call.get("is_error", False)
+        return Use(f"call_{digits[:24]}", name, arguments, text, is_error, pictures)
 
 
 def merged(turns: Iterable[tuple[str, list[Json]]], field: str) -> Iterator[Json]:

@@ -1,0 +1,173 @@
+"""How much of a session is the user's own: five questions, each answered with counts and ids."""
+
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from typing import Literal
+
+from citebag.exchange.conversation import Step, steps
+from citebag.exchange.secrets import screen
+from citebag.exchange.selection import select
+from citebag.model.records import Json, Record
+from citebag.store.archive import Archive
+from citebag.store.exports import copies_of
+from citebag.store.sessions import Session
+
+NO_TRANSCRIPT = (
+    "No transcript has been imported, so only citebag's own calls are known. The prompts, the answers, other "
+    "tools, and anything sealed or cut cannot be seen. `citebag import --from CLIENT` adds them."
+)
+
+
+@dataclass(frozen=True)
+class Finding:
+    name: str
+    text: str
+    items: list[Json]  # each has an `id`
+    gap: bool = True  # whether it counts against a plain yes
+
+
+@dataclass(frozen=True)
+class Answer:
+    id: str
+    question: str
+    answer: Literal["yes", "partly", "unknown"]
+    findings: list[Finding]
+
+
+def hosted_urls(known: Iterable[Step]) -> dict[str, str]:
+    """If hosted tools were used: the URLs that answers cite or that the tools listed, each with its event."""
+    events = [step.record for step in known if step.type == "assistant" or step.record.get("hosted")]
+    if not any(event.get("hosted") for event in events):
+        return {}
+    events.sort(key=lambda event: bool(event.get("hosted")))
+    urls: dict[str, str] = {}
+    for event in events:
+        urls |= {url: event.id for url in event.get("urls", ()) if url not in urls}
+    return urls
+
+
+def audit(archive: Archive, session: Session) -> list[Answer]:
+    known = steps(archive, session.id, lambda _: True)
+    found = {each.name: each for each in (*_of_steps(session, known), *_of_archive(archive, session, known))}
+    imported = bool(archive.entries(session.id, "transcript"))
+    if not imported:
+        del found["unjoined"]
+
+    def answer(name: str, question: str, names: str) -> Answer:
+        findings = [found[each] for each in names.split() if each in found]
+        if any(each.gap and each.items for each in findings):
+            return Answer(name, question, "partly", findings)
+        return Answer(name, question, "yes" if imported else "unknown", findings)
+
+    return [
+        answer(
+            "inspect",
+            "Can I inspect what the model saw?",
+            "calls messages tools context cut sealed hosted "
+            "fetched_later unarchived unknown forgotten damaged",
+        ),
+        answer("export", "Can I export it?", "calls messages tools sealed provider_ids damaged secrets"),
+        answer("replay", "Can I replay it?", "calls elsewhere unreplayable hosted forgotten damaged"),
+        answer(
+            "explain", "Can I explain each action?", "joined unjoined unanswered agents compactions sealed"
+        ),
+        answer("delete", "Can I delete it?", "calls messages tools copies transcripts provider_ids"),
+    ]
+
+
+def _listed(records: Iterable[Record], *names: str) -> list[Json]:
+    return [{"id": each.id} | {name: each[name] for name in names if each.get(name)} for each in records]
+
+
+def _of_steps(session: Session, known: list[Step]) -> list[Finding]:
+    by_type: defaultdict[str, list[Record]] = defaultdict(list)
+    for step in known:
+        by_type[step.type].append(step.record)
+
+    def where(kind: str, test: Callable[[Record], object]) -> list[Record]:
+        return list(filter(test, by_type[kind]))
+
+    calls = [step for step in known if step.type == "call"]
+    tools = where("tool", lambda each: not each.get("hosted"))
+    cut = [{"id": step.record.id, "seen": step.use.id} for step in calls if step.use and step.use.get("cut")]
+    cut += _listed(where("tool", lambda each: each.get("cut")), "name")
+    stored = [
+        {"id": step.record.id, "name": name} for step in known for name in step.record.get("provider_ids", ())
+    ]
+    threads = Counter(step.thread for step in known if step.thread)
+    return [
+        Finding("calls", "citebag's calls, kept byte for byte", _listed(by_type["call"]), gap=False),
+        Finding("messages", "messages", _listed(by_type["user"] + by_type["assistant"]), gap=False),
+        Finding("tools", "uses of other tools, with what they returned", _listed(tools), gap=False),
+        Finding("context", "system prompts and injected context", _listed(by_type["system"]), gap=False),
+        Finding("cut", "results that the client cut before the model saw them", cut),
+        Finding(
+            "sealed", "sealed items, which only the provider can read", _listed(by_type["sealed"], "name")
+        ),
+        Finding(
+            "hosted",
+            "uses of hosted tools, whose sources the provider kept",
+            _listed(where("tool", lambda each: each.get("hosted")), "name"),
+        ),
+        Finding("unknown", "records of unknown types, kept as they are", _listed(by_type["unknown"], "name")),
+        Finding("provider_ids", "ids of things that the provider stores", stored),
+        Finding(
+            "elsewhere",
+            "calls that another session recorded, which a replay must name too",
+            _listed(where("call", lambda each: each["session"] != session.id), "session"),
+        ),
+        Finding("unreplayable", "uses of other tools, which a replay does not answer", _listed(tools)),
+        Finding(
+            "joined", "calls found in the transcript", _listed(s.record for s in calls if s.use), gap=False
+        ),
+        Finding("unjoined", "calls that the transcript lacks", _listed(s.record for s in calls if not s.use)),
+        Finding(
+            "unanswered", "uses with no result", _listed(where("tool", lambda e: e.get("unanswered")), "name")
+        ),
+        Finding("agents", "sub-agents", [{"id": name, "steps": n} for name, n in threads.items()], gap=False),
+        Finding("compactions", "compactions", _listed(by_type["compaction"], "replaced"), gap=False),
+    ]
+
+
+def _of_archive(archive: Archive, session: Session, known: list[Step]) -> list[Finding]:
+    selection = select(archive, [session.id])
+    secrets = screen(archive, selection, (), lambda _: None)
+    hurt = [
+        {"id": entry.id}
+        for entry in selection.entries
+        if not selection.damaged.keys().isdisjoint((entry.hash, *selection.refs.get(entry.hash, ())))
+    ]
+    tombstones, later, transcripts = (
+        archive.undamaged(archive.entries(session.id, kind)) for kind in ("tombstone", "later", "transcript")
+    )
+    gone = [name for each in tombstones for name in (*each["records"], *each.get("amended", ()))]
+    gone += (step.record.id for step in known if step.record.get("withheld"))
+    fetched = {each["url"]: each["snapshot"] for each in later}
+    return [
+        Finding(
+            "fetched_later",
+            "of their pages fetched later, which may differ from what the model saw",
+            [{"id": name, "url": url} for url, name in fetched.items()],
+            gap=False,
+        ),
+        Finding(
+            "unarchived",
+            f"of their URLs not archived; `citebag refetch {session.id}` fetches them",
+            [{"id": name, "url": url} for url, name in hosted_urls(known).items() if url not in fetched],
+        ),
+        Finding("forgotten", "records forgotten in whole or in part", [{"id": name} for name in gone]),
+        Finding("damaged", "damaged records; `citebag verify` says more", hurt),
+        Finding(
+            "secrets",
+            "records with what looks like a secret",
+            [{"id": name, "name": kind} for kind, names in secrets.items() for name in names],
+            gap=False,
+        ),
+        Finding(
+            "copies",
+            "copies that citebag cannot erase",
+            _listed(copies_of(archive, {session.id}), "to", "from"),
+        ),
+        Finding("transcripts", "transcripts that stay in the client's files", _listed(transcripts, "from")),
+    ]

@@ -1,0 +1,77 @@
+"""Makes an item's record, with no secret in it and no copy that forgetting could miss."""
+
+import base64
+import re
+from collections.abc import Iterator
+
+from citebag.exchange.transcripts.items import Item, as_json
+from citebag.exchange.transcripts.joining import Joined
+from citebag.model.outcome import Trail
+from citebag.model.records import Json, Record, present
+from citebag.store.archive import Archive
+from citebag.web.redact import Redactor
+
+_ID = re.compile(r"_(?<=[csfe]_)[0-9a-f]{16}")  # it begins with a literal, which makes the search fast
+_URL = re.compile(r"https?://(?:[^\s<>\"`()\[\]\\]|\([^\s()]{0,100}\))+")
+_MIME = re.compile(r"image/[\w.+-]+")
+_WORDS = ("user", "assistant", "reasoning", "compaction")
+
+
+def new_event(
+    archive: Archive, redactor: Redactor, item: Item, joined: Joined | None, session: str, known: Json
+) -> tuple[Record, Trail]:
+    """`known` has the fields that do not come from the item."""
+    trail = Trail()
+    facts = present(name=item.name, use=item.use, thread=item.thread, parent=item.parent, model=item.model)
+    facts |= present(provider_ids=list(dict.fromkeys(item.provider_ids)))
+    fields = known | present(type=item.type, role=item.role, started_at=item.time, is_error=item.is_error)
+    fields |= present(hosted=item.hosted, unanswered=item.unanswered, cut=joined.cut if joined else item.cut)
+    if joined:
+        fields["call"] = joined.call.id
+        if joined.call["session"] != session:
+            trail.cite(joined.call)
+    content: Json = {}
+    if not joined or joined.cut:
+        mentions, intact = _copied(archive, f"{item.text} {item.quotes} {fields.get('call')}", item.arguments)
+        fields |= present(mentions=mentions * intact, withheld=not intact)
+        content = _content(item, joined) if intact else {}
+    clean, redacted = redactor.json(facts | content)
+    if "text" in clean:
+        clean["text"] = trail.keep(clean["text"].encode(errors="backslashreplace"))
+    if not (joined or fields.get("withheld")):
+        fields |= present(images=list(_images(item, trail)))
+    return Record.new("event", trail.refs, fields | clean | present(redacted=redacted)), trail
+
+
+def _content(item: Item, joined: Joined | None) -> Json:
+    if joined:
+        return present(text=item.text)
+    urls = list(item.urls)
+    if (item.role or item.type) in _WORDS:
+        urls += (url.rstrip(".,;:!?'*") for url in _URL.findall(item.text))
+    if isinstance(asked := item.arguments.get("url"), str):
+        urls.append(asked)
+    # If one of our own got as far as the server, its call has the arguments, and must have the only copy.
+    ours = item.unanswered and "citebag" in (item.name or "")
+    wanted = [url for url in dict.fromkeys(urls) if _URL.match(url)]
+    return {} if ours else present(text=item.text, arguments=item.arguments, urls=wanted)
+
+
+def _copied(archive: Archive, text: str, arguments: Json) -> tuple[list[str], bool]:
+    """The records that these name, and whether nothing has been forgotten of any."""
+    texts = (text, as_json(arguments)) if arguments else (text,)
+    named = {each[found.start() - 1 : found.end()] for each in texts for found in _ID.finditer(each)}
+    entries = [entry for name in sorted(named) if (entry := archive.entry(name))]
+    calls = archive.undamaged(entry for entry in entries if entry.kind == "call")
+    lost = any(map(archive.forgotten_at, named)) or any(call.get("amended_at") for call in calls)
+    return [entry.id for entry in entries], not lost
+
+
+def _images(item: Item, trail: Trail) -> Iterator[Json]:
+    for mime, written in item.images:
+        try:
+            data = base64.b64decode(written)
+        except (ValueError, TypeError):
+            continue
+        if _MIME.fullmatch(str(mime)):
+            yield {"object": trail.keep(data), "mime": mime}

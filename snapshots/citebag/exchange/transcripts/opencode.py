@@ -1,0 +1,186 @@
+"""OpenCode: a SQLite database of all its conversations, or what `opencode export` printed of one."""
+
+import os
+import re
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import apsw
+
+from citebag.exchange.transcripts.items import (
+    Item,
+    Thread,
+    Transcript,
+    decoded,
+    image_in,
+    message,
+    modified_at,
+    not_a_transcript,
+    sealed,
+    time_of,
+    unknown,
+)
+from citebag.exchange.transcripts.providers import values_named
+from citebag.model.errors import CitebagError
+from citebag.model.records import Json
+
+CLIENT = "opencode"
+_BOOKKEEPING = ("step-start", "step-finish", "snapshot", "patch", "compaction", "retry", "agent")
+_SEALS = ("signature", "redactedData", "reasoningEncryptedContent", "thoughtSignature")
+_FIRST, _SECOND = "session", "session_v2"  # the table of conversations in each major version
+
+Parts = Iterator[tuple[str, Json, Any]]  # each part's id, its message, and the part
+
+
+def newest(is_here: Callable[[str], bool], path: Path | None = None) -> Transcript | None:
+    data = Path(os.environ.get("XDG_DATA_HOME") or Path.home() / ".local" / "share")
+    if not (path := path or data / "opencode" / "opencode.db").exists():
+        return None
+    with _opened(path) as database:
+        found = [
+            (updated, table, name, folder)
+            for table in (_FIRST, _SECOND)
+            if database.table_exists(None, table)
+            for name, folder, updated in database.execute(
+                f"SELECT id, directory, time_updated FROM {table} WHERE parent_id IS NULL"
+            )
+        ]
+    for updated, table, name, folder in sorted(found, reverse=True):
+        if is_here(folder):
+            return Transcript(CLIENT, name, path, time_of(updated) or "", partial(_read, path, table, name))
+    return None
+
+
+def is_database(path: Path) -> bool:
+    with path.open("rb") as file:
+        return file.read(15) == b"SQLite format 3"
+
+
+def open_file(path: Path) -> Transcript:
+    """An export, which has no sub-agents' messages."""
+    try:
+        exported = decoded(path.read_bytes())
+        name = exported["info"]["id"]
+        parts = [(part["id"], each["info"], part) for each in exported["messages"] for part in each["parts"]]
+    except (ValueError, KeyError, TypeError, RecursionError) as error:
+        raise not_a_transcript(path, "OpenCode's database or one of its exports") from error
+    return Transcript(CLIENT, str(name), path, modified_at(path), partial(_thread, None, None, parts))
+
+
+@contextmanager
+def _opened(path: Path) -> Iterator[apsw.Connection]:
+    # Even a reader makes a log and its index beside the file, unless it is told that nobody is writing.
+    idle = not any(Path(f"{path}-{ending}").exists() for ending in ("wal", "journal"))
+    uri = f"{path.absolute().as_uri()}?mode=ro{'&immutable=1' * idle}"
+    try:
+        database = apsw.Connection(uri, flags=apsw.SQLITE_OPEN_READONLY | apsw.SQLITE_OPEN_URI)
+        try:
+            database.set_busy_timeout(5_000)
+            yield database
+        finally:
+            database.close(True)
+    except apsw.Error as error:
+        cause = f"{path} cannot be read as OpenCode's database ({error})"
+        raise CitebagError(
+            "invalid_input", cause, "Try again, or import what `opencode export` prints."
+        ) from error
+
+
+def _read(path: Path, table: str, root: str, notes: set[str]) -> Iterator[Item]:
+    with _opened(path) as database:
+        family: list[tuple[str, str | None]] = [(root, None)]
+        for name, parent in family:
+            parts = _parts(database, name) if table == _FIRST else _parts_v2(database, name)
+            thread = None if name == root else name
+            yield from _thread(thread, parent, parts, notes)
+            children = database.execute(
+                f"SELECT id FROM {table} WHERE parent_id = ? ORDER BY time_created", [name]
+            )
+            family += [(child, thread) for (child,) in children]
+
+
+def _parsed(data: str) -> Json:
+    try:
+        return dict(decoded(data))
+    except (ValueError, TypeError, RecursionError):
+        return {"type": "unreadable", "data": data}
+
+
+def _parts(database: apsw.Connection, session: str) -> Parts:
+    messages = "SELECT id, data FROM message WHERE session_id = ? ORDER BY time_created, id"
+    for name, data in database.execute(messages, [session]):
+        said = _parsed(data)
+        for key, part in database.execute(
+            "SELECT id, data FROM part WHERE message_id = ? ORDER BY id", [name]
+        ):
+            yield key, said, _parsed(part)
+
+
+def _parts_v2(database: apsw.Connection, session: str) -> Parts:
+    rows = "SELECT seq, type, time_created, data FROM session_message WHERE session_id = ? ORDER BY seq"
+    for seq, kind, created, data in database.execute(rows, [session]):
+        row = _parsed(data)
+        said = {"time": {"created": created}} | row | {"role": kind, "summary": kind == "compaction"}
+        said["modelID"] = next(iter(values_named(row.get("model"), "id", "modelID")), None)
+        text = row.get("text") or row.get("summary")
+        whole = {"type": "text", "text": text} if text else row | {"type": kind}
+        for n, part in enumerate(row["content"] if isinstance(row.get("content"), list) else [whole]):
+            yield f"{seq}.{n}", said, part
+
+
+def _thread(
+    name: str | None, parent: str | None, parts: Iterable[tuple[str, Json, Any]], notes: set[str]
+) -> Iterator[Item]:
+    thread = Thread(name, parent)
+    growing: list[Item] = []  # rows change in place, so unfinished words wait until something follows them
+    for key, said, part in parts:
+        thread.model = said.get("modelID") or thread.model
+        times = said["time"] if isinstance(said.get("time"), dict) else {}
+        yield from growing
+        growing = thread.take(key, times.get("created"), part, partial(_part, thread, said))
+        unfinished = said.get("role") == "assistant" and not (times.get("completed") or said.get("error"))
+        if not (unfinished and any(item.type in ("message", "reasoning") for item in growing)):
+            yield from growing
+            growing = []
+    if growing:
+        notes.add("The last message is half-written, and was left for a later import.")
+    yield from thread.unanswered()
+
+
+def _part(thread: Thread, said: Json, part: Json) -> Iterator[Item]:
+    match part["type"]:
+        case "text" if said.get("summary") is True:
+            yield Item("compaction", part["text"])
+        case "text":
+            yield message("system" if part.get("synthetic") else said["role"], part["text"])
+        case "reasoning":
+            if part.get("text"):
+                yield Item("reasoning", part["text"])
+        case "tool":
+            yield from _tool(thread, said, part)
+        case "file" if image := image_in(part):
+            yield Item("message", role="user", images=[image])
+        case kind if kind not in _BOOKKEEPING:
+            yield unknown(part)
+            return
+    if seals := values_named(part.get("metadata"), *_SEALS):
+        yield sealed("reasoning", seals)
+
+
+def _tool(thread: Thread, said: Json, part: Json) -> Iterator[Item]:
+    state = part["state"]
+    use = thread.ask(part.get("callID") or part["id"], part.get("tool") or part["name"], state.get("input"))
+    use.hosted = bool((part.get("metadata") or {}).get("providerExecuted"))
+    if state["status"] not in ("completed", "error"):
+        return
+    thread.advance((state.get("time") or {}).get("end") or said["time"].get("completed"))
+    use.cut = bool((state.get("metadata") or {}).get("truncated"))
+    use.images += filter(None, map(image_in, state.get("attachments") or ()))
+    content = state.get("output") or state.get("content") or state.get("error")
+    if use.hosted and isinstance(content, str) and re.search("encrypted_?content", content, re.IGNORECASE):
+        yield sealed("hosted results", content)
+        use.urls, content = re.findall(r'"url": ?"([^"]+)"', content), None
+    yield from thread.answer(use.use, content, is_error=state["status"] == "error")

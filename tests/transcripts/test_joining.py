@@ -1,0 +1,151 @@
+"""Which call and session a transcript belongs to, what a second import adds, and what forgetting reaches."""
+
+import json
+import re
+
+import pytest
+
+from citebag.clients.handoff import opening_brief
+from citebag.store.archive import Archive
+from citebag.store.sessions import get_session
+from tests.support.site import article
+from tests.transcripts.support import audited, events, imported, story
+from tests.transcripts.written import asks, claude_file, codex_file, gets, item, line, said, words
+
+pytestmark = pytest.mark.anyio
+
+FETCH = "mcp__citebag__web_fetch"
+
+
+def test_a_half_written_line_waits_and_a_longer_version_adds_only_what_is_new(bag):
+    bag.configure("engines.brave", key="made-up-brave-key")
+    lines = [
+        said("user", "My key is made-up-brave-key."),
+        asks("a", "Bash", command="echo made-up-brave-key"),
+    ]
+    claude_file(bag, lines, tail='{"type": "user", "mess')
+    session, out = imported(bag, "claude")
+    assert "Imported 2 new" in out and "half-written" in out
+    assert "nothing new" in imported(bag, "claude")[1]
+
+    path = claude_file(bag, [*lines, gets("a", "Done.")])
+    again, out = imported(bag, "claude")
+    assert again == session and "Imported 1 new" in out and "half-written" not in out
+    assert story(bag, session) == [(None, "user", "My key is REDACTED."), (None, "tool", "Done.")]
+    path.unlink()
+    assert b"made-up-brave-key" not in bag.everything()
+
+
+async def test_only_a_matching_result_of_the_tool_itself_joins_a_session(bag, site):
+    url = site.serve("/log", article("Log", *(f"Day {n}: the gauge read {n} cm at noon." for n in range(50))))
+    use = asks("a", FETCH, url=url)
+    async with bag.serve() as call:
+        sent = await call("web_fetch", url=url)
+    [recorded] = bag.rows("log")
+    assert "No transcript has been imported" in bag.run("audit", "latest").stdout
+    assert audited(bag, "latest")[1]["inspect"] == "unknown"
+
+    forged = sent.text.split("\n")[0] + "\nOther words."
+    quoting = [said("user", sent.text), asks("b", "Bash"), gets("b", sent.text), use, gets("a", forged)]
+    other, _ = imported(bag, "claude", claude_file(bag, quoting, "quoting"))
+    assert other != recorded["id"] and not any("call" in each for each in events(bag, other))
+
+    shortened = [use, gets("a", sent.text[:600])]
+    assert imported(bag, "claude", claude_file(bag, shortened, "own"))[0] == recorded["id"]
+    [cut] = audited(bag, recorded["id"])[0]["cut"]
+    assert cut["id"] == sent.call and bag.raw(cut["seen"]).decode() == sent.text[:600]
+
+    fork, _ = imported(bag, "claude", claude_file(bag, [use, gets("a", sent.text)], "fork"))
+    assert fork not in (other, recorded["id"]) and story(bag, fork) == [(None, "call", sent.call)]
+
+
+async def test_a_replayed_receipt_leads_to_the_replay_which_never_sees_the_first_models_words(bag, site):
+    url = site.serve("/tides", article("Tides", "High water is at 06:10."))
+    lines = [said("user", "SECRET question"), asks("a", FETCH, url=url)]
+    async with bag.serve() as call:
+        sent = await call("web_fetch", url=url)
+    lines += [gets("a", sent.text), said("assistant", "SECRET answer")]
+    source, _ = imported(bag, "claude", claude_file(bag, lines))
+
+    use = asks("a", FETCH, url=url)
+    async with bag.serve("--replay", source) as call:
+        again = [use, gets("a", (await call("web_fetch", url=url)).text)]
+        brief = await call("evidence_read", id=source)
+        listing = await call("evidence_read")
+        direct = await call("evidence_read", id=events(bag, source)[-1]["id"])
+    assert "06:10" in brief.text and "SECRET" not in brief.text + listing.text
+    assert direct.code == "not_in_archive"
+
+    replay, _ = imported(bag, "claude", claude_file(bag, again, "second"))
+    assert bag.show(replay)["replays"] == [source]
+    assert bag.show(events(bag, replay)[0]["call"])["replays"] == sent.call
+
+
+@pytest.mark.parametrize("imported_first", [True, False])
+async def test_forgetting_reaches_every_copy_and_no_import_brings_one_back(bag, site, imported_first):
+    url = site.serve("/private", article("Private", "The marker is QX7KWZ."))
+    site.searxng(site.serve("/public", article("Public", "Another marker stays.")), url)
+    lines = [words("user", "Find the marker."), item("custom_tool_call", call_id="a", name="exec", input="…")]
+    async with bag.serve() as call:
+        sent = await call("web_search", query="marker")
+    inner = {"type": "McpToolCall", "id": "exec-1", "server": "citebag", "tool": "web_search"}
+    inner["result"] = {"content": [{"type": "text", "text": sent.text}]}
+    lines += [
+        line("event_msg", type="item_completed", item=inner),
+        item("custom_tool_call_output", call_id="a", output="The script printed QX7KWZ."),
+        words("user", f"I paste this: {sent.text}"),
+        words("assistant", "Done."),
+    ]
+    path = codex_file(bag, lines)
+    if imported_first:
+        imported(bag, "codex")
+    bag.run("forget", "--url", url, "--yes")
+    session, _ = imported(bag, "codex")
+
+    kept = path.read_bytes()
+    path.unlink()
+    assert b"QX7KWZ" not in bag.everything()
+    told = story(bag, session)
+    assert (None, "call", sent.call) in told and (None, "assistant", "Done.") in told
+    bag.run("verify")
+
+    bag.run("forget", session, "--yes")
+    path.write_bytes(kept)
+    assert "nothing new" in imported(bag, "codex")[1] and not bag.rows("log")
+
+
+async def test_the_brief_leads_with_the_request_fits_any_budget_and_its_ids_open(bag):
+    lines = [said("user", "Mend the tide table.\n```\n# Keep the columns\n" + "Details. " * 400)]
+    for n in range(40):
+        lines += [asks(f"u{n}", "Read", path=f"day-{n}"), gets(f"u{n}", f"Gauge {n}. " * 99)]
+    lines += [
+        said("user", "Now the ferry."),
+        said("assistant", "The ferry is half done."),
+        said("user", "VENDOR", isMeta=True),
+    ]
+    claude_file(bag, lines)
+    session, _ = imported(bag, "claude")
+    with Archive(bag.store) as archive:
+        briefs = {
+            n: opening_brief(archive, get_session(archive, session), n) for n in range(400, 30_000, 370)
+        }
+    assert all(len(brief) <= budget for budget, brief in briefs.items())
+    assert all("Mend the tide" in brief and "half done" in brief for n, brief in briefs.items() if n > 1000)
+
+    brief = briefs[4100]
+    order = [
+        brief.index(part) for part in ("Mend the tide", "Now the ferry", "day-39", "half done", "Left out")
+    ]
+    assert order == sorted(order) and "day-0" not in brief and "more characters" in brief
+    assert f"and {40 - brief.count('day-')} calls" in brief
+    async with bag.serve() as call:
+        read = [await call("evidence_read", id=each) for each in re.findall(r"\be_[0-9a-f]{16}", brief)]
+        whole = await call("evidence_read", id=session, max_chars=100_000)
+        hidden = await call("evidence_read", id=events(bag, session)[-1]["id"])
+    assert not any(each.is_error for each in read) and read[0].text.count("Details.") == 400
+    assert json.dumps({"path": "day-0"}) in read[-2].text and hidden.is_error
+    assert whole.text.index("Mend the") < whole.text.index("half done") < whole.text.index("day-0")
+
+    bag.run("forget", events(bag, session)[0]["id"], "--yes")
+    claude_file(bag, [])
+    assert b"Mend the tide" not in bag.everything()
