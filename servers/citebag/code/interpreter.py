@@ -2,6 +2,7 @@
 
 import asyncio
 import itertools
+import math
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -21,6 +22,7 @@ from citebag.toolkit.context import Progress
 from citebag.workspace.tracker import Effects, Tracker
 
 _PROGRESS_S = 5  # some clients wait longer for a call that shows life
+_BRIEF_S = 0.005  # too short to leave more output or file events than the event loop can take
 
 
 @dataclass(frozen=True)
@@ -136,8 +138,8 @@ class Interpreter:
             raise CitebagError("sandbox_unavailable", cause, remedy)
 
     async def _run(self, running: Running, owner: str, seeds: Seeds | None) -> Ran:
-        request = running.request
-        run = await asyncio.to_thread(self._tracker.begin, owner)
+        request, tracker, seconds = running.request, self._tracker, math.inf
+        run = tracker.begin_at_once(owner) or await asyncio.to_thread(tracker.begin, owner)
         try:
             await self._drop_if_unfit(request)
             fresh = self._kernel is None
@@ -151,9 +153,10 @@ class Interpreter:
             if ending.lost:
                 await self._drop()
         finally:
-            effects, output = await asyncio.to_thread(
-                lambda: (self._tracker.end(run), running.capture.text())
-            )
+            if seconds < _BRIEF_S and (effects := tracker.end_at_once(run)):
+                output = running.capture.text()
+            else:
+                effects, output = await asyncio.to_thread(lambda: (tracker.end(run), running.capture.text()))
         restarted, self._untold_loss = self._untold_loss, ""
         return Ran(
             request,

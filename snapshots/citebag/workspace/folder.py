@@ -45,6 +45,7 @@ def trusted(stamp: Stamp | None) -> Stamp | None:
 class Listing:
     files: dict[str, Stamp | None] = field(default_factory=dict)
     passed_over: dict[str, str] = field(default_factory=dict)  # with the reason
+    folders: int = 0
 
 
 def _within(folder: Handle, name: str) -> tuple[str | Path, int | None]:
@@ -144,6 +145,7 @@ class Folder:
         files = listing.files
 
         def walk(folder: Handle, prefix: str, depth: int) -> None:
+            listing.folders += 1
             if visit:
                 visit(prefix, folder)
             with os.scandir(folder) as entries:

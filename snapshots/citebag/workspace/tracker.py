@@ -1,6 +1,8 @@
 """Finds what changed in a whole working folder, with as few scans as it can."""
 
 import threading
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 
 from citebag.model.records import representable
@@ -8,6 +10,8 @@ from citebag.store.files import FileVersion, Stamp
 from citebag.workspace.running import Claim
 from citebag.workspace.watch import new_watch
 from citebag.workspace.workspace import Workspace
+
+_FEW = 50  # files and folders, whose scan takes no longer than handing it to a thread
 
 
 @dataclass
@@ -40,6 +44,7 @@ class Tracker:
         self._runs: list[Run] = []
         self._version: str | None = None
         self._dirty = True
+        self._entries = 0  # that the last scan saw
 
     def refresh(self) -> None:
         """Make a version of whatever the user has changed."""
@@ -51,33 +56,73 @@ class Tracker:
 
     def begin(self, owner: str) -> Run:
         self.refresh()
-        tree, archive = self.workspace.tree, self.workspace.archive
         with self._lock:
             self._drain()  # our own reads
-            with archive.database.translating():
-                run = Run(tree.version, archive.last_n, owner, Claim(archive.folder, tree.id, owner))
-            self._runs.append(run)
+            return self._begin(owner)
+
+    def begin_at_once(self, owner: str) -> Run | None:
+        """`begin` for the event loop: it does nothing if it would have to wait, scan or write."""
+        with self._calm() as calm:
+            return self._begin(owner) if calm else None
+
+    def _begin(self, owner: str) -> Run:
+        tree, archive = self.workspace.tree, self.workspace.archive
+        with archive.database.translating():
+            run = Run(tree.version, archive.last_n, owner, Claim(archive.folder, tree.id, owner))
+        self._runs.append(run)
         return run
 
     def end(self, run: Run) -> Effects:
         """Make a version of what the run changed."""
         with self._lock:
             self._drain()
-            self._runs = [other for other in self._runs if other is not run]
-            tree, reported = self.workspace.tree, self._passed_over
+            reported = self._passed_over
             try:
                 scanned = self._scan(run.owner)
             finally:
-                run.claim.release()
-            made, others = self._meanwhile(run, scanned)
-            if run.opened is None:
-                read = tree.heads(until=run.since)
-            else:
-                paths = run.opened | {each.path for each in made}
-                read = [file for path in sorted(paths) if (file := tree.head(representable(path), run.since))]
-            read += (each for each in others if run.opened is None or each.path in run.opened)
-            new = {path: reason for path, reason in self._passed_over.items() if path not in reported}
-            return Effects(run.before, tree.version, made, [file for file in read if file.object], new)
+                self._release(run)
+            return self._effects(run, scanned, reported)
+
+    def end_at_once(self, run: Run) -> Effects | None:
+        """`end` for the event loop: it does nothing unless the folder is small and has not changed."""
+        with self._calm() as calm:
+            if not (
+                calm and self._entries <= _FEW and self.workspace.tree.version == self._version == run.before
+            ):
+                return None
+            with suppress(OSError):  # `end` will meet it again
+                listing = self.workspace.folder.scan(self._watch.add)
+                if (listing.files, listing.passed_over) == (self._known, self._passed_over):
+                    self._release(run)
+                    return self._effects(run, [], self._passed_over)
+            return None
+
+    @contextmanager
+    def _calm(self) -> Iterator[bool]:
+        """Whether the lock was free, and nothing is known to have happened to the folder or its versions."""
+        if not self._lock.acquire(blocking=False):
+            yield False
+            return
+        try:
+            yield not self._drain() and self.workspace.is_settled
+        finally:
+            self._lock.release()
+
+    def _release(self, run: Run) -> None:
+        self._runs = [other for other in self._runs if other is not run]
+        run.claim.release()
+
+    def _effects(self, run: Run, scanned: list[FileVersion], reported: dict[str, str]) -> Effects:
+        tree = self.workspace.tree
+        made, others = self._meanwhile(run, scanned)
+        if run.opened is None:
+            read = tree.heads(until=run.since)
+        else:
+            paths = run.opened | {each.path for each in made}
+            read = [file for path in sorted(paths) if (file := tree.head(representable(path), run.since))]
+        read += (each for each in others if run.opened is None or each.path in run.opened)
+        new = {path: reason for path, reason in self._passed_over.items() if path not in reported}
+        return Effects(run.before, tree.version, made, [file for file in read if file.object], new)
 
     def _meanwhile(self, run: Run, scanned: list[FileVersion]) -> tuple[list[FileVersion], list[FileVersion]]:
         """The versions since it began: its own, and the newest that others wrote."""
@@ -113,6 +158,7 @@ class Tracker:
         # Other processes place files too, and only the table knows of one that came and went between scans.
         if self._known is None or workspace.tree.version != self._version:
             self._known = workspace.tree.stamps()
+        self._entries = len(listing.files) + len(listing.passed_over) + listing.folders
         known, made = self._known, []
         if listing.files != known:
             paths = sorted({path for path, _ in listing.files.items() ^ known.items()})

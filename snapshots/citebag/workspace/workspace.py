@@ -72,6 +72,11 @@ class Workspace:
         self.tree = Tree(archive, home.owner)
         self.folder = Folder(folder_of(archive, home.owner))
 
+    @property
+    def is_settled(self) -> bool:
+        with self.archive.database.translating():
+            return self.folder.root.is_dir() and not self.tree.unplaced()
+
     def settle(self) -> None:
         """Bring the folder up to versions that arrived some other way: an import, a copy, a forgetting."""
         with self.archive.database.translating():
