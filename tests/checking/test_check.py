@@ -46,6 +46,30 @@ async def test_check_quote_says_how_where_and_whether_shown(bag, site):
         assert second_line(await call("check_quote", quote="Bats sleep all winter")).startswith("absent")
 
 
+@pytest.mark.anyio
+async def test_check_quote_gives_the_same_answers_late_in_a_long_session(bag, site):
+    async with bag.serve() as call:
+        old = await call("web_fetch", url=site.serve("/tides", article("Tides", TIDES, *FILLER, LATE)))
+        written = await call("file_write", path="ferry.md", content="The ferry leaves at dawn.")
+        read = await call("file_read", path="ferry.md")
+        for _ in range(25):
+            await call("evidence_read", id=written.call)
+        new = await call(
+            "web_fetch", url=site.serve("/owls", article("Owls", "Barn owls hunt by ear alone."))
+        )
+        for quote, named, source in (
+            ("owls hunt by ear", {}, new.snapshots[0]),
+            ("High water comes twice a day", {}, old.snapshots[0]),
+            ("High water comes twice a day", {"id": old.call}, old.snapshots[0]),
+            ("The ferry leaves at dawn", {}, read.call),
+        ):
+            reply = await call("check_quote", quote=quote, **named)
+            assert second_line(reply).startswith("exact") and "was shown" in reply.text
+            assert f"[{source}]" in reply.text
+        assert "not shown" in second_line(await call("check_quote", quote=LATE))
+        assert second_line(await call("check_quote", quote="Whales sing in D minor")).startswith("absent")
+
+
 def test_check_reports_each_quotation_and_link(bag, site):
     tides = site.serve("/tides", article("Tides", TIDES, *FILLER, LATE))
     owls = site.serve("/owls", article("Owls", "Barn owls hunt by ear alone."))

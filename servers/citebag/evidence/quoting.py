@@ -13,18 +13,13 @@ _MEANINGS = {
     "near": "the source differs, so correct the quotation",
 }
 _QUOTED_CHARS = 1_500
+_RECENT_CALLS = 20
 
 
 async def check(context: Context, quote: str, record_id: str | None) -> str:
     if not has_words(quote):
         raise CitebagError("invalid_input", "quote has no words", "Send the words to look for.")
-    library, run = context.library, context.workers.run
-    folder, own = library.archive.folder, _calls(context, library.session)
-    finding = await run(check_among, folder, quote, own, _named(context, record_id) if record_id else own)
-    if not record_id and not (finding and finding.match.passes):
-        await library.index_ready(context.workers)
-        wider = await run(check_in_reach, folder, quote, own, library.reach)
-        finding = max(filter(None, (finding, wider)), key=lambda each: each.match.merit, default=None)
+    finding = await _in_likely_places(context, quote, record_id) or await _anywhere(context, quote, record_id)
     context.trail.details["verdict"] = finding.match.verdict if finding else "absent"
     if not finding:
         if record_id:
@@ -32,6 +27,40 @@ async def check(context: Context, quote: str, record_id: str | None) -> str:
         return "absent: nothing that has been read here is like it. Do not present it as a quotation."
     context.trail.cite(finding.record)
     return _report(context, finding)
+
+
+async def _in_likely_places(context: Context, quote: str, record_id: str | None) -> Finding | None:
+    """Spares a long session the reading of all its pages, if the quotation is sound and was shown."""
+    library = context.library
+    newest = library.archive.newest(library.session, "call", _RECENT_CALLS)
+    if len(newest) < _RECENT_CALLS:
+        return None
+    recent = list(filter(library.visible, reversed(newest)))
+    among = _named(context, record_id) if record_id else recent
+    finding = await context.workers.run(check_among, library.archive.folder, quote, recent, among)
+    if not (record_id or _is_settled(finding)):
+        finding = await _by_index(context, quote, _calls(context, library.session))
+    return finding if _is_settled(finding) else None
+
+
+def _is_settled(finding: Finding | None) -> bool:
+    return bool(finding and finding.match.passes and finding.match.shown)
+
+
+async def _anywhere(context: Context, quote: str, record_id: str | None) -> Finding | None:
+    own = _calls(context, context.library.session)
+    among = _named(context, record_id) if record_id else own
+    finding = await context.workers.run(check_among, context.library.archive.folder, quote, own, among)
+    if record_id or (finding and finding.match.passes):
+        return finding
+    wider = await _by_index(context, quote, own)
+    return max(filter(None, (finding, wider)), key=lambda each: each.match.merit, default=None)
+
+
+async def _by_index(context: Context, quote: str, own: list[Entry]) -> Finding | None:
+    library = context.library
+    await library.index_ready(context.workers)
+    return await context.workers.run(check_in_reach, library.archive.folder, quote, own, library.reach)
 
 
 def _calls(context: Context, session: str) -> list[Entry]:

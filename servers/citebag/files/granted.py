@@ -25,9 +25,7 @@ def grants_of(context: Context) -> Grants:
 def recorded(context: Context) -> dict[str, str]:
     """In a replay, the granted paths that its source read, in NFC, each with its last snapshot's id."""
     library = context.library
-    calls = (
-        call for each in (library.frame.sessions if library.frame else ()) for call in library.calls(each)
-    )
+    calls = library.frame.calls if library.frame else ()
     reads = (read for call in calls for read in call["details"].get("granted", ()))
     return {
         nfc(path): read["snapshot"]

@@ -155,7 +155,7 @@ class Resources:
             yield from reversed(Source(archive, self._options.replay, lambda _: None).snapshots)
         elif workspace:
             for session in list_sessions(archive, workspace, _LISTED_SESSIONS):
-                yield from archive.undamaged(archive.entries(session.id, "snapshot")[::-1][:LISTED])
+                yield from archive.undamaged(archive.newest(session.id, "snapshot", LISTED))
 
 
 async def _file(context: Context, path: str, version: int | None) -> _Wanted:

@@ -7,7 +7,7 @@ from pathlib import Path
 from citebag.capture.indexing import find_pages, opened
 from citebag.capture.library import Reach
 from citebag.model.records import Json, Record
-from citebag.replay.seen import Exhibit, Seen
+from citebag.replay.seen import Exhibit, Reread, Seen
 from citebag.store.archive import Entry
 from citebag.text.quotes import Match, find_quotes
 
@@ -56,16 +56,17 @@ def best_findings(quotes: Sequence[str], exhibits: Iterable[Exhibit], seen: Seen
 def check_among(folder: Path, quote: str, own: Sequence[Entry], among: Sequence[Entry]) -> Finding | None:
     """Look in some snapshots and calls. `own` are the calls that say what was shown."""
     archive = opened(folder)
-    seen, records = Seen(archive, archive.undamaged(own)), archive.undamaged(among)
-    calls = [record for record in records if record.kind == "call"]
-    snapshots = [record for record in records if record.kind == "snapshot"] + Seen(archive, calls).snapshots
+    seen = Seen(archive, Reread(archive, own))
+    calls = Reread(archive, [entry for entry in among if entry.kind == "call"])
+    snapshots = archive.undamaged(entry for entry in among if entry.kind == "snapshot")
+    snapshots += (seen if calls == seen.calls else Seen(archive, calls)).snapshots
     return best_findings([quote], seen.exhibits(snapshots, calls), seen)[0]
 
 
 def check_in_reach(folder: Path, quote: str, own: Sequence[Entry], reach: Reach) -> Finding | None:
     """Look in the pages that the index finds for the quotation's words."""
     archive = opened(folder)
-    seen = Seen(archive, archive.undamaged(own))
+    seen = Seen(archive, Reread(archive, own))
     snapshots = [
         page.snapshot for page in find_pages(folder, reach.workspaces, quote, _PAGES_TRIED, reach.texts)
     ]

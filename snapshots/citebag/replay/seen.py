@@ -2,13 +2,13 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Literal
 
 from citebag.model.records import Json, Record
-from citebag.store.archive import Archive
+from citebag.store.archive import Archive, Entry
 from citebag.text.quotes import Span
 
 # Untrusted text cannot begin a line so, since layout.escape has been over it.
@@ -39,10 +39,30 @@ class Exhibit:
             yield from (found.span() for found in _PARAGRAPH.finditer(self.text, start, end))
 
 
+@dataclass(frozen=True)
+class Reread:
+    """Records that are read afresh for each pass, since a long session's would not fit in a worker."""
+
+    archive: Archive
+    entries: Sequence[Entry]
+
+    def __iter__(self) -> Iterator[Record]:
+        for entry in self.entries:
+            yield from self.archive.undamaged([entry])
+
+
+@dataclass
+class _Shown:
+    received: set[str] = field(default_factory=set)  # the ids of the calls that were not cancelled
+    snapshots: dict[str, None] = field(default_factory=dict)
+    spans: defaultdict[str, set[Span]] = field(default_factory=lambda: defaultdict(set))  # by text object
+    unlisted: list[str] = field(default_factory=list)  # result objects
+
+
 class Seen:
     def __init__(self, archive: Archive, calls: Iterable[Record]) -> None:
         self.archive = archive
-        self.calls = list(calls)
+        self.calls: Iterable[Record] = calls if isinstance(calls, Reread) else list(calls)
 
     @classmethod
     def in_session(cls, archive: Archive, session: str) -> "Seen":
@@ -55,42 +75,38 @@ class Seen:
         return call
 
     @cached_property
-    def _received(self) -> list[Record]:
-        return [call for call in self.calls if call.get("error") != "cancelled"]
+    def _shown(self) -> _Shown:
+        shown = _Shown()
+        for call in self.calls:
+            shown.snapshots |= dict.fromkeys(call["snapshots"])
+            if call.get("error") == "cancelled":
+                continue
+            shown.received.add(call.id)
+            # A result that was cut to a budget did not show all that its details list.
+            cut = call.get("whole") or (told := self.original(call)).get("whole")
+            for passage in () if cut else told["details"].get("passages", ()):
+                if passage["shown"]:
+                    shown.spans[passage["text"]].add((passage["start"], passage["end"]))
+            sequel = call["tool"] == "evidence_read" and not call["snapshots"]
+            if call["tool"] != "check_quote" and (sequel or cut):
+                shown.unlisted.append(call["result"])
+        return shown
 
     @cached_property
     def snapshots(self) -> list[Record]:
-        names = dict.fromkeys(name for call in self.calls for name in call["snapshots"])
-        return self.archive.undamaged(filter(None, map(self.archive.entry, names)))
-
-    @cached_property
-    def _spans(self) -> dict[str, list[Span]]:
-        """By text object. A result that was cut to a budget did not show all that its details list."""
-        spans = defaultdict(list)
-        for call in self._received:
-            if not (call.get("whole") or (told := self.original(call)).get("whole")):
-                for passage in told["details"].get("passages", ()):
-                    if passage["shown"]:
-                        spans[passage["text"]].append((passage["start"], passage["end"]))
-        return dict(spans)
+        return self.archive.undamaged(filter(None, map(self.archive.entry, self._shown.snapshots)))
 
     @cached_property
     def _unlisted(self) -> str:
         """The results that show evidence and do not say which: those that were cut, and their sequels."""
-        results = []
-        for call in self._received:
-            told = self.original(call)
-            sequel = call["tool"] == "evidence_read" and not call["snapshots"]
-            if call["tool"] != "check_quote" and (sequel or call.get("whole") or told.get("whole")):
-                results.append(self.archive.objects.text(call["result"]))
-        return "\n".join(results)
+        return "\n".join(map(self.archive.objects.text, self._shown.unlisted))
 
     def retold(self, words: str) -> bool:
         return words in self._unlisted
 
     def page(self, snapshot: Record) -> Exhibit:
         text = self.archive.objects.text(snapshot["text"])
-        spans = list(self._spans.get(snapshot["text"], ()))
+        spans = list(self._shown.spans.get(snapshot["text"], ()))
         if self._unlisted and snapshot.id in self._unlisted:
             spans += (found.span() for found in _PARAGRAPH.finditer(text) if self.retold(found[0]))
         joined: list[Span] = []
@@ -107,7 +123,7 @@ class Seen:
         has_output = call.get("error") in (None, "code_failed")
         if not has_output or (call["tool"].startswith(_RETELLING) and not searched):
             return
-        result, ours = self.archive.objects.text(call["result"]), call in self._received
+        result, ours = self.archive.objects.text(call["result"]), call.id in self._shown.received
         if searched:
             for found in _SNIPPET.finditer(result):
                 shown = ((0, len(found[3])),) * ours
@@ -120,7 +136,7 @@ class Seen:
 
     def exhibits(self, snapshots: Iterable[Record], calls: Iterable[Record]) -> Iterator[Exhibit]:
         """Those that were shown come first. Each text is loaded only when its turn comes."""
-        for snapshot in sorted(snapshots, key=lambda each: each["text"] not in self._spans):
+        for snapshot in sorted(snapshots, key=lambda each: each["text"] not in self._shown.spans):
             yield (page := self.page(snapshot))
             if page.title and page.title not in page.text:
                 shown = ((0, len(page.title)),) * bool(page.shown)

@@ -134,6 +134,11 @@ class Archive:
         sql = "SELECT * FROM records WHERE owner = ? AND kind = ? ORDER BY n LIMIT ? OFFSET ?"
         return [Entry(*row) for row in self.database.rows(sql, owner, kind, limit, skip)]
 
+    def newest(self, owner: str, kind: str, limit: int) -> list[Entry]:
+        """Newest first."""
+        sql = "SELECT * FROM records WHERE owner = ? AND kind = ? ORDER BY n DESC LIMIT ?"
+        return [Entry(*row) for row in self.database.rows(sql, owner, kind, limit)]
+
     def count(self, owner: str, kind: str, before: int = 2**62) -> int:
         """With `before`, of the records that arrived before that `n`."""
         sql = "SELECT count(*) FROM records WHERE owner = ? AND kind = ? AND n < ?"
