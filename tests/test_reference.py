@@ -81,7 +81,7 @@ def test_every_command_has_an_example_and_every_option_a_help_text(commands):
         f"{path} {option.opts[0]}"
         for path, command in commands.items()
         for option in command.params
-        if isinstance(option, click.Option) and not (option.help or "").strip(".")
+        if isinstance(option, click.Option) and not option.hidden and not (option.help or "").strip(".")
     ]
     assert not bare
 
@@ -128,5 +128,5 @@ def test_every_error_code_is_explained():
 
 def test_every_variable_for_users_is_explained(commands):
     read = {option.envvar for command in commands.values() for option in command.params}
-    read |= {config.TOKEN_VARIABLE, *config.ENGINE_KEY_VARIABLES.values()}
+    read |= {config.TOKEN_VARIABLE, *config.ENGINE_KEY_VARIABLES.values(), *config.S3_KEY_VARIABLES}
     assert not read - {None} - set(spans(reference.DOCS / "config.md"))
