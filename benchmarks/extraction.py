@@ -73,7 +73,7 @@ def main(scorer: Path, data: tuple[Path, ...], shipped: bool) -> None:
         table = Table("", *contenders, title=title, box=None)
         for figure, value in columns[0].items():
             if isinstance(value, float):
-                table.add_row(figure, *(f"{column[figure]:.3f}" for column in columns))
+                table.add_row(figure, *(f"{column[figure]:.4f}" for column in columns))
         table.add_row("speed", *(f"{columns[1]['mean ms'] / column['mean ms']:.1f}x" for column in columns))
         Console().print(table)
 

@@ -40,3 +40,14 @@ async def test_a_long_brief_keeps_its_start_and_its_newest_work_within_the_budge
             brief = call.client.instructions.removeprefix(plain)
         assert len(brief) <= budget and "evidence_read id=ses_" in brief
     assert "Day 0" in brief and "Day 19" in brief and "Day 5" not in brief
+
+
+@pytest.mark.anyio
+async def test_a_second_hand_off_still_tells_how_the_work_began(bag, site):
+    bag.run("fetch", site.serve("/first", "Where it began.", "text/plain"), "--session", "one")
+    async with bag.serve("--continue", "one", "--session", "two") as call:
+        await call("web_fetch", url=site.serve("/second", "What came next.", "text/plain"))
+    async with bag.serve("--continue", "two") as call:
+        told = call.client.instructions
+
+    assert 0 < told.index("Where it began.") < told.index("What came next.")

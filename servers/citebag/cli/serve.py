@@ -95,8 +95,8 @@ def serve(
     granted = (*config.files.read, *(str(folder.expanduser().absolute()) for folder in read))
     config = replace(config, files=replace(config.files, read=granted))
     where = (store_path(), config, choose_workspace(workspace))
-    brief = _brief(earlier, workspace, budget) if earlier else ""
-    options = Options(*where, groups or tuple(GROUPS), session, budget, sources, then_live, brief)
+    handoff = _handoff(earlier, workspace, budget) if earlier else ("", None)
+    options = Options(*where, groups or tuple(GROUPS), session, budget, sources, then_live, *handoff)
     # Importing the SDK makes many objects and no garbage; collecting meanwhile costs a tenth of start-up.
     gc.disable()
     from citebag.host.stdio import serve_stdio
@@ -111,11 +111,13 @@ def serve(
         asyncio.run(serve_stdio(options))
 
 
-def _brief(word: str, workspace: str | None, budget: int | None) -> str:
+def _handoff(word: str, workspace: str | None, budget: int | None) -> tuple[str, str]:
+    """The brief of the session to continue, and its id."""
     from citebag.clients.handoff import opening_brief
 
     archive = open_archive()
-    return opening_brief(archive, find_session(archive, word, workspace), budget)
+    session = find_session(archive, word, workspace)
+    return opening_brief(archive, session, budget), session.id
 
 
 def replayed_sessions(words: Sequence[str], workspace: str | None, since: str | None) -> tuple[str, ...]:

@@ -18,6 +18,7 @@ class Options:
     replay: tuple[str, ...] = ()  # session ids
     then_live: bool = False
     brief: str = ""  # of a session to continue; it ends the server's instructions
+    continues: str | None = None  # that session's id
 
 
 @dataclass(frozen=True)

@@ -85,6 +85,7 @@ class Seating:
             model=caller.model,
             conversation=caller.conversation,
             replays=list(self._options.replay),
+            continues=self._options.continues,
         )
         record = Record.new("session", (), fields)
         self._archive.append(Place(record.id, workspace), [record])
