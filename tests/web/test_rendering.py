@@ -24,7 +24,7 @@ def test_what_is_missing_is_named(monkeypatch):
     assert "/no/chrome, which is not a program" in missing(browser="/no/chrome")
     monkeypatch.setattr("citebag.web.browser.find_spec", lambda _: None)
     monkeypatch.setattr("shutil.which", lambda _: None)
-    assert "citebag[browser]" in missing()
+    assert "browser extra" in missing()
     assert "Install Chromium, Chrome or Edge" in missing()
 
 

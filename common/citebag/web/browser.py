@@ -83,7 +83,7 @@ class Browser:
         causes, steps = [], []
         if not find_spec("playwright"):
             causes.append("Playwright is not installed")
-            steps.append('Install citebag with its browser extra: pip install "citebag[browser]".')
+            steps.append("Add citebag's browser extra: in its checkout, run uv tool install '.[browser]'.")
         if not program and web.browser:
             causes.append(f"web.browser names {web.browser}, which is not a program")
             steps.append("Set it to the full path of Chromium, Chrome or Edge, or remove it.")

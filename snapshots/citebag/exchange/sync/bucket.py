@@ -20,7 +20,9 @@ try:
     from obstore.exceptions import BaseError, PermissionDeniedError, UnauthenticatedError
     from obstore.store import S3Store
 except ImportError:
-    raise CitebagError("invalid_input", "s3:// needs the s3 extra", "Install citebag[s3].") from None
+    raise CitebagError(
+        "invalid_input", "s3:// needs the s3 extra", "In citebag's checkout, run uv tool install '.[s3]'."
+    ) from None
 
 if TYPE_CHECKING:
     from obstore import ObjectMeta
