@@ -10,7 +10,7 @@ from citebag.store.archive import Archive
 from citebag.store.sessions import get_session
 from tests.support.site import article
 from tests.transcripts.support import audited, events, imported, story
-from tests.transcripts.written import asks, claude_file, codex_file, gets, item, line, said, words
+from tests.transcripts.written import CIPHER, asks, claude_file, codex_file, gets, item, line, said, words
 
 pytestmark = pytest.mark.anyio
 
@@ -112,6 +112,34 @@ async def test_forgetting_reaches_every_copy_and_no_import_brings_one_back(bag, 
     bag.run("forget", session, "--yes")
     path.write_bytes(kept)
     assert "nothing new" in imported(bag, "codex")[1] and not bag.rows("log")
+
+
+def test_forgetting_an_address_reaches_every_event_that_names_it(bag):
+    url = "https://secret.example/report"
+    forms = ["|{}|a|", "见{}。好", "“{}”", "_{}_", "{}—so", "**{}**,", "[a]({})"]
+    hit = {"type": "web_search_result", "url": url, "title": "GONE", "encrypted_content": CIPHER}
+    cited = {"url": url, "cited_text": "GONE", "encrypted_index": CIPHER}
+    lines = [
+        *(said("assistant", f"GONE {form.format(url)}") for form in forms),
+        said("user", f"GONE {url.capitalize()}"),
+        asks("a", "Bash", command=f"curl '{url}'"),
+        gets("a", "GONE"),
+        asks("b", "Task", prompt="Look into it."),
+        gets("b", f"{url} says GONE"),
+        said("user", f"GONE {url}", isMeta=True),
+        {"type": "novel", "note": f"GONE {url}"},
+        said("assistant", [{"type": "web_search_tool_result", "tool_use_id": "c", "content": [hit]}]),
+        said("assistant", [{"type": "text", "text": "GONE", "citations": [cited]}]),
+        said("assistant", other := f"{url}_ and {url}/潮汐 are other pages."),
+    ]
+    path = claude_file(bag, lines)
+    session, _ = imported(bag, "claude")
+    path.unlink()
+    unarchived = json.dumps(audited(bag, session)[0]["unarchived"], ensure_ascii=False)
+    assert set(re.findall(r'https://[^"]+', unarchived)) == {url, f"{url}_", f"{url}/潮汐"}
+
+    bag.run("forget", "--url", url, "--yes")
+    assert b"GONE" not in bag.everything() and story(bag, session) == [(None, "assistant", other)]
 
 
 async def test_the_brief_leads_with_the_request_fits_any_budget_and_its_ids_open(bag):

@@ -12,9 +12,13 @@ from citebag.store.archive import Archive
 from citebag.web.redact import Redactor
 
 _ID = re.compile(r"_(?<=[csfe]_)[0-9a-f]{16}")  # it begins with a literal, which makes the search fast
-_URL = re.compile(r"https?://(?:[^\s<>\"`()\[\]\\]|\([^\s()]{0,100}\))+")
+# It ends at a table's bar, and at the quotes, dashes and CJK punctuation that prose puts right after it.
+_URL = re.compile(
+    r"([Hh](?i:ttps?))(://(?:[^\s<>\"`()\[\]\\|“”«»—…"
+    r"\u3001\u3002\u3008-\u3011\uff01\uff08\uff09\uff0c\uff1a\uff1b\uff1f]++"
+    r"|\([^\s()]{0,100}\))++)"
+)
 _MIME = re.compile(r"image/[\w.+-]+")
-_WORDS = ("user", "assistant", "reasoning", "compaction")
 
 
 def new_event(
@@ -47,14 +51,20 @@ def _content(item: Item, joined: Joined | None) -> Json:
     if joined:
         return present(text=item.text)
     urls = list(item.urls)
-    if (item.role or item.type) in _WORDS:
-        urls += (url.rstrip(".,;:!?'*") for url in _URL.findall(item.text))
+    if not item.hosted:  # whose URLs are its sources alone, for refetch
+        urls += _urls_in(f"{item.text} {as_json(item.arguments)}")
     if isinstance(asked := item.arguments.get("url"), str):
         urls.append(asked)
     # If one of our own got as far as the server, its call has the arguments, and must have the only copy.
     ours = item.unanswered and "citebag" in (item.name or "")
     wanted = [url for url in dict.fromkeys(urls) if _URL.match(url)]
     return {} if ours else present(text=item.text, arguments=item.arguments, urls=wanted)
+
+
+def _urls_in(text: str) -> Iterator[str]:
+    for found in _URL.finditer(text):
+        emphasis = "_" * text.endswith("_", 0, found.start())
+        yield found[1].lower() + found[2].rstrip(f".,;:!?'\u2019*{emphasis}")
 
 
 def _copied(archive: Archive, text: str, arguments: Json) -> tuple[list[str], bool]:
