@@ -154,3 +154,12 @@ def test_claude_desktop_is_found_on_macos_and_windows(tmp_path, monkeypatch):
     store = tmp_path / "LOCALAPPDATA/Packages/Claude_pzs8sxrjxfjjc/LocalCache/Roaming/Claude"
     store.mkdir(parents=True)
     assert desktop_folder("win32") == store
+
+
+def test_a_second_install_leaves_off_the_tools_that_the_user_disabled(bag):
+    [config] = plant(bag, {".codex/config.toml": ""})
+    bag.run("install", "codex", "--yes")
+    config.write_text(config.read_text() + 'disabled_tools = ["web_fetch"]\n')
+    bag.run("install", "codex", "--yes", "--approve-all")
+    entry = tomllib.loads(config.read_text())["mcp_servers"]["citebag"]
+    assert entry["disabled_tools"] == ["web_fetch"] and entry["default_tools_approval_mode"] == "approve"

@@ -14,7 +14,7 @@ from citebag.clients.syntax import Key, Settings, lookup
 from citebag.model.errors import CitebagError
 
 # What people tune in an entry, and a new install therefore keeps.
-_TUNED = ("cwd", "timeout", "tool_timeout_sec", "startup_timeout_sec")
+_TUNED = ("cwd", "timeout", "tool_timeout_sec", "startup_timeout_sec", "enabled_tools", "disabled_tools")
 
 
 class Launch(NamedTuple):
