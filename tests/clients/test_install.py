@@ -163,3 +163,13 @@ def test_a_second_install_leaves_off_the_tools_that_the_user_disabled(bag):
     bag.run("install", "codex", "--yes", "--approve-all")
     entry = tomllib.loads(config.read_text())["mcp_servers"]["citebag"]
     assert entry["disabled_tools"] == ["web_fetch"] and entry["default_tools_approval_mode"] == "approve"
+
+
+def test_a_tool_that_an_opencode_agent_allows_is_not_said_to_be_off(bag):
+    agents = {
+        "build": {"permission": {"webfetch": "allow", "edit": "ask"}},
+        "unused": {"disable": True, "permission": "allow"},
+    }
+    plant(bag, {".config/opencode/opencode.json": json.dumps({"agent": agents})})
+    said = bag.run("install", "opencode", "--yes").stdout
+    assert "now off: websearch." in said and "Switch off its webfetch" in said

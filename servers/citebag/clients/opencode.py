@@ -37,9 +37,17 @@ def _rules(settings: Settings) -> Settings:
     return {"*": rules} if isinstance(rules, str) else rules if isinstance(rules, dict) else {}
 
 
+def _tables(value: object) -> list[Settings]:
+    return [each for each in value.values() if isinstance(each, dict)] if isinstance(value, dict) else []
+
+
+def _action(rules: Settings, tool: str) -> object:
+    """The last rule that matches wins."""
+    return next((rules[pattern] for pattern in reversed(rules) if fnmatchcase(tool, pattern)), None)
+
+
 def _denies(rules: Settings, tool: str) -> bool:
-    actions = [action for pattern, action in rules.items() if fnmatchcase(tool, pattern)]
-    return actions[-1:] == ["deny"]  # the last rule that matches wins
+    return _action(rules, tool) == "deny"
 
 
 def _last_word(tool: str) -> str:
@@ -81,8 +89,12 @@ class OpenCode(Client):
         return [*super().uninstalling(), *(file.uninstalling([]) for file in others if file.journal.exists())]
 
     def is_off(self, tool: str) -> bool:
-        rules = reduce(merged, (_rules(file.settings()) for files in _places() for file in files))
-        return _denies(rules, tool)
+        layers = [file.settings() for files in _places() for file in files]
+        agents = reduce(merged, (layer.get("agent") or {} for layer in layers))
+        # An agent's own rules come after the common ones.
+        own = [_rules(agent) for agent in _tables(agents) if not agent.get("disable")]
+        common = reduce(merged, map(_rules, layers))
+        return _denies(common, tool) and all(_action(rules, tool) in (None, "deny") for rules in own)
 
     def launch(self, program: str, server: Server, arguments: Sequence[str]) -> Launch:
         try:
