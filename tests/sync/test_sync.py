@@ -330,3 +330,20 @@ async def test_an_amended_call_cannot_put_words_into_a_result(machines, prefix, 
     sync(b, prefix)
     assert "text that the original lacks" in a.run("sync", prefix.url, check=False).stderr
     assert a.raw(searched.call).decode() == searched.text
+
+
+async def test_a_session_that_arrives_after_a_page_of_its_own_still_syncs_and_exports(machines, prefix, site):
+    a, b, c = machines
+    first, second = pages(site, "one metre", "two metres")
+    async with a.serve() as call:
+        fetched = await call("web_fetch", in_session("home"), url=first)
+        await call("evidence_read", in_session("reader"), id=fetched.snapshots[0])
+        for name in ("reader", "home"):
+            sync(a, prefix, a.show(name)["id"])
+            sync(b, prefix)
+        await call("web_fetch", in_session("home"), url=second)
+    sync(a, prefix)
+    sync(b, prefix)
+    assert calls(a) == calls(b)
+    b.run("export", "home", "-o", c.cwd / "home.zip")
+    c.run("verify", "home.zip")

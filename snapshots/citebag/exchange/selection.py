@@ -52,7 +52,9 @@ def select(archive: Archive, session_ids: Iterable[str]) -> Selection:
                 chosen.damaged[digest] = f"object {digest} is missing or lies on a damaged page"
             else:
                 chosen.objects[digest] = size
-    chosen.entries.sort()
+    # A page that came along with another session is here before its own, which must still come first.
+    first = {entry.owner: entry.n for entry in sorted(chosen.entries, reverse=True)}
+    chosen.entries.sort(key=lambda each: first[each.owner] - 0.5 if each.kind == "session" else each.n)
     return chosen
 
 
