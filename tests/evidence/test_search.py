@@ -87,3 +87,16 @@ async def test_an_idle_server_indexes_ahead(bag, site):
                 await anyio.sleep(0.05)
 
     assert indexed() == [tuple(fetched.snapshots)]
+
+
+def test_a_text_is_still_found_when_one_of_its_two_sources_is_forgotten(bag, site):
+    texts = {"/kept": "A heron waits.", "/twin": "A heron waits.", "/alone": "A heron flies."}
+    kept, twin, alone = (site.serve(path, text, "text/plain") for path, text in texts.items())
+    for url in (kept, twin, alone):
+        bag.run("fetch", url)
+    assert {row["url"] for row in bag.rows("grep", "heron")} == {twin, alone}
+
+    bag.run("forget", "--url", alone, "--yes")
+    assert [row["url"] for row in bag.rows("grep", "heron")] == [twin]
+    bag.run("forget", "--url", twin, "--yes")
+    assert [row["url"] for row in bag.rows("grep", "heron")] == [kept]

@@ -88,8 +88,14 @@ def _catch_up(archive: Archive, workspace: str, scope: Scope) -> bool:
     labels: dict[str, str] = {}
     parts: dict[str, list[Part]] = {}
     size = 0
+
+    @cache  # neighbouring calls read the same pages
+    def snapshot_by_id(name: str) -> list[tuple[str, Record]]:
+        entry = archive.entry(name)
+        return [(entry.owner, each) for each in archive.undamaged([entry])] if entry else []
+
     for number, entry in enumerate(entries, 1):
-        for snapshot in _snapshots_read(archive, archive.undamaged([entry])):
+        for snapshot in _snapshots_read(archive.undamaged([entry]), snapshot_by_id):
             digest = snapshot["text"]
             if digest not in labels and scope.label(digest) is None:
                 text = _undamaged_text(archive, digest)
@@ -99,7 +105,8 @@ def _catch_up(archive: Archive, workspace: str, scope: Scope) -> bool:
             reached = entry.n
             break
     with scope.transaction():
-        if scope.done != begun:  # another process got here first, or something was forgotten
+        # Another process may have got here first, or something may have been forgotten.
+        if scope.done != begun or not all(map(scope.label, labels.keys() - parts.keys())):
             return False
         for digest, label in labels.items():
             if not archive.entry(label):  # forgotten since it was read above
@@ -112,16 +119,17 @@ def _catch_up(archive: Archive, workspace: str, scope: Scope) -> bool:
     return size <= _BATCH_CHARS and len(entries) < _BATCH_CALLS
 
 
-def _snapshots_read(archive: Archive, calls: Sequence[Record]) -> list[Record]:
+def _snapshots_read(
+    calls: Sequence[Record], by_id: Callable[[str], list[tuple[str, Record]]]
+) -> list[Record]:
     """What a replay was shown of its source stays out of the workspace that it ran in."""
-    read = []
-    for call in calls:
-        entries = filter(None, map(archive.entry, call["snapshots"]))
-        if call.get("replay"):
-            own = archive.undamaged(entry for entry in entries if entry.owner == call["session"])
-            read += [each for each in own if not each.get("renders")]
-        else:
-            read += archive.undamaged(entries)
+    read = [
+        snapshot
+        for call in calls
+        for name in call["snapshots"]
+        for owner, snapshot in by_id(name)
+        if not call.get("replay") or (owner == call["session"] and not snapshot.get("renders"))
+    ]
     return [each for each in read if not (each.get("renders") and each["format"] == "raw")]
 
 

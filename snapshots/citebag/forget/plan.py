@@ -32,7 +32,8 @@ class Plan:
 def plan(survey: Survey, targets: Targets, given: Mapping[str, Record | None] = {}) -> Plan:
     """`given` has, by hash, the calls whose amended forms are decided already."""
     archive, notes, made = survey.archive, survey.notes(), Plan()
-    urls = {url for note in notes if targets.in_time(note) for url in note.urls if targets.names_url(url)}
+    known = {url for note in notes if targets.in_time(note) for url in note.urls}
+    urls = set(filter(targets.names_url, known))
     amender = Amender(archive, now(), targets.named(notes), urls)
     kinds = {note.entry.hash: note.entry.kind for note in notes}
     fates: dict[str, str | None] = {}  # the new hash of a changed record, or None

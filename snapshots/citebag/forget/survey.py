@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import Any
 
 from citebag.model.records import Record
 from citebag.model.sources import snapshot_urls
@@ -21,12 +22,17 @@ class Note:
     damaged: bool = False
 
 
-def urls_in(value: object) -> Iterator[str]:
-    if isinstance(value, str) and value.startswith(("http://", "https://")):
-        yield value
-    elif isinstance(value, dict | list):
-        for member in value.values() if isinstance(value, dict) else value:
-            yield from urls_in(member)
+def urls_in(value: Any) -> Iterator[str]:
+    """It meets every value of every call in the archive, so it does not recurse."""
+    waiting = [value]
+    for each in waiting:
+        if (kind := type(each)) is str:
+            if each.startswith(("http://", "https://")):
+                yield each
+        elif kind is dict:
+            waiting += each.values()
+        elif kind is list:
+            waiting += each
 
 
 def urls_of(record: Record) -> set[str]:

@@ -14,6 +14,7 @@ from citebag.store import index
 from citebag.store.archive import Archive, Entry, Place
 from citebag.store.database import BUSY_SECONDS, Database
 from citebag.store.files import drop_erased_files
+from citebag.store.objects import PARTIAL
 
 _CHECKPOINT_S = 5
 
@@ -90,14 +91,11 @@ def finish(archive: Archive) -> None:
 
 
 def _sweep_loose_files(archive: Archive) -> None:
-    import psutil
-
+    archive.objects.drop_partials()
     # Under the write lock, so that a file cannot be registered between the look and the removal.
     with archive.database.transaction():
-        for path in (*archive.objects.folder.glob("*"), *archive.folder.glob("*/partial-*")):
-            writer = path.name.split("-")[1:2]
-            being_written = writer and writer[0].isdigit() and psutil.pid_exists(int(writer[0]))
-            if not being_written and archive.objects.size(HASH_PREFIX + path.name) is None:
+        for path in archive.objects.folder.glob("*"):
+            if not path.name.startswith(PARTIAL) and archive.objects.size(HASH_PREFIX + path.name) is None:
                 path.unlink(missing_ok=True)
 
 
@@ -115,7 +113,9 @@ def _clear_index(archive: Archive) -> None:
                         for key in stale:
                             scope.remove(key)
                         scope.compact()
-                        scope.mark_done(0)  # a record that stays may have the same text
+                        # A page's key is its text's hash. If that is kept, a record that stays may have it.
+                        if name.startswith(index.FILES) or any(map(archive.objects.size, stale)):
+                            scope.mark_done(0)
             _flush(search.database)
         finally:
             search.database.close()
