@@ -94,6 +94,13 @@ async def test_spare_workers_retire(workers, monkeypatch, tmp_path):
     assert await workers.run(os.getpid) in pids
 
 
+async def test_the_last_idle_worker_gives_back_the_memory_of_past_jobs(workers, monkeypatch):
+    monkeypatch.setattr(pool, "IDLE_S", 0.05)
+    worn = await workers.run(jobs.swell, 50)
+    await until(lambda: is_gone(worn))
+    assert await workers.run(os.getpid) != worn
+
+
 async def test_a_greedy_job_is_too_large_and_a_swollen_worker_is_replaced(workers):
     assert (await failure(workers.run(jobs.hold, 400, 30))).code == "too_large"
     assert (await failure(workers.run(jobs.hold, 2000, 30))).code == "too_large"

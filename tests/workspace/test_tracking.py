@@ -73,6 +73,17 @@ def test_a_run_that_changes_nothing_makes_no_version_and_mmap_is_noticed(tracker
     assert history(tracker, "mapped") == [(b"old", "w"), (b"new", "s"), (None, "s")]
 
 
+def test_the_quick_path_leaves_every_change_to_the_full_one(tracker):
+    path = tracker.workspace.folder.root / "mapped"
+    path.write_bytes(b"old")
+    assert tracker.begin_at_once("ses_1") is None
+    with path.open("r+b") as file, mmap.mmap(file.fileno(), 0) as memory:
+        run = tracker.begin("ses_1")
+        memory[:] = b"new"
+        assert tracker.end_at_once(run) is None
+        assert [each.path for each in tracker.end(run).made] == ["mapped"]
+
+
 def test_links_special_files_and_what_is_past_the_limits_are_named_and_never_read(tracker, tmp_path):
     root, outside = tracker.workspace.folder.root, tmp_path / "outside"
     outside.mkdir()

@@ -22,6 +22,7 @@ PATIENCE_S = 0.06  # a busy worker is usually free sooner than a new one is warm
 WATCH_EVERY_S = 0.01
 IDLE_S = 30.0
 SWOLLEN = MEMORY_LIMIT // 2
+WORN = 1.5  # times a worker's memory when it was new
 
 
 class _CrowdedOut(Exception):
@@ -37,6 +38,7 @@ class _Worker:
         self._usage = psutil.Process(pid)
         self.verdict: Exception | None = None  # why the pool killed it
         self.retirement: asyncio.TimerHandle | None = None
+        self.first_memory = self.memory()
 
     def memory(self) -> int:
         import psutil
@@ -157,8 +159,9 @@ class Workers:
         worker.retirement = loop.call_later(IDLE_S, self._retire, worker)
 
     def _retire(self, worker: _Worker) -> None:
-        if worker in self._idle and len(self._idle) > 1:
-            self._kill(worker)
+        """One stays warm, though not one that still holds the memory of past jobs."""
+        if worker in self._idle and (len(self._idle) > 1 or worker.memory() > worker.first_memory * WORN):
+            self._replace(worker)
 
     def _replace(self, worker: _Worker) -> None:
         self._kill(worker)

@@ -19,7 +19,7 @@ _RECENT_CALLS = 20
 async def check(context: Context, quote: str, record_id: str | None) -> str:
     if not has_words(quote):
         raise CitebagError("invalid_input", "quote has no words", "Send the words to look for.")
-    finding = await _in_likely_places(context, quote, record_id) or await _anywhere(context, quote, record_id)
+    finding = await _find(context, quote, record_id)
     context.trail.details["verdict"] = finding.match.verdict if finding else "absent"
     if not finding:
         if record_id:
@@ -29,18 +29,21 @@ async def check(context: Context, quote: str, record_id: str | None) -> str:
     return _report(context, finding)
 
 
-async def _in_likely_places(context: Context, quote: str, record_id: str | None) -> Finding | None:
-    """Spares a long session the reading of all its pages, if the quotation is sound and was shown."""
+async def _find(context: Context, quote: str, record_id: str | None) -> Finding | None:
+    """A long session is read whole only if its latest calls and the index leave the answer open."""
     library = context.library
     newest = library.archive.newest(library.session, "call", _RECENT_CALLS)
-    if len(newest) < _RECENT_CALLS:
-        return None
-    recent = list(filter(library.visible, reversed(newest)))
-    among = _named(context, record_id) if record_id else recent
-    finding = await context.workers.run(check_among, library.archive.folder, quote, recent, among)
-    if not (record_id or _is_settled(finding)):
-        finding = await _by_index(context, quote, _calls(context, library.session))
-    return finding if _is_settled(finding) else None
+    if len(newest) == _RECENT_CALLS:
+        recent = list(filter(library.visible, reversed(newest)))
+        among = _named(context, record_id) if record_id else recent
+        finding = await context.workers.run(check_among, library.archive.folder, quote, recent, among)
+        if _is_settled(finding) or (record_id and (not finding or finding.match.shown)):
+            return finding
+        if not record_id:
+            finding = await _by_index(context, quote, _calls(context, library.session))
+            if _is_settled(finding):
+                return finding
+    return await _anywhere(context, quote, record_id)
 
 
 def _is_settled(finding: Finding | None) -> bool:
