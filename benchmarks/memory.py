@@ -9,8 +9,8 @@ from pathlib import Path
 import click
 import psutil
 
-from benchmarks.harness import citebag_server, connect, scratch
-from benchmarks.scenes import Web, answered, data_folder
+from benchmarks.harness import citebag_server, connect
+from benchmarks.scenes import Web, answered, data_folder, scratch_for
 from benchmarks.targets import at_most
 from tests.support.bag import Connection
 from tests.support.site import Site
@@ -22,7 +22,7 @@ CALLS_A_ROUND = 10
 @asynccontextmanager
 async def watched_server(web: Web) -> AsyncIterator[tuple[Connection, psutil.Process]]:
     earlier = set(psutil.Process().children())
-    with scratch(web.site.origin) as bag:
+    with scratch_for(web.site) as bag:
         async with connect(citebag_server(bag)) as client:
             (process,) = set(psutil.Process().children()) - earlier
             yield Connection(client), process

@@ -50,8 +50,15 @@ class Scene:
 
 
 @contextmanager
+def scratch_for(site: Site) -> Iterator[Bag]:
+    with scratch(site.origin) as bag:
+        bag.configure("web", render=False)  # a browser would ask the pages' real hosts for their scripts
+        yield bag
+
+
+@contextmanager
 def scene(data: Path) -> Iterator[Scene]:
-    with Site() as site, scratch(site.origin) as empty, scratch(site.origin) as large:
+    with Site() as site, scratch_for(site) as empty, scratch_for(site) as large:
         shutil.copytree(large_store(data / PAGES), large.store)
         if sys.platform != "win32":
             os.sync()  # or the first commits would wait for the copy

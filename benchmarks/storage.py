@@ -8,8 +8,8 @@ import apsw
 import click
 from blake3 import blake3
 
-from benchmarks.harness import Stopwatch, citebag_server, connect, interleave, report, scratch
-from benchmarks.scenes import Web, answered, data_folder
+from benchmarks.harness import Stopwatch, citebag_server, connect, interleave, report
+from benchmarks.scenes import Web, answered, data_folder, scratch_for
 from benchmarks.targets import at_least, at_most, median
 from citebag.model.records import zstd
 from citebag.store.archive import Archive
@@ -58,7 +58,7 @@ async def verify_speed(bag: Bag) -> None:
 
 
 async def measure(data: Path, pages: int | None) -> None:
-    with Site() as site, scratch() as bag:
+    with Site() as site, scratch_for(site) as bag:
         bodies = Web(site, data).pages[:pages]
         urls = [site.serve(f"/{number}", body, "text/html") for number, body in enumerate(bodies)]
         size, raw = await size_after(bag, urls), sum(map(len, bodies))

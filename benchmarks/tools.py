@@ -75,7 +75,8 @@ class Requests:
         arguments = self.arguments(tool, number)
         watch.started = Stopwatch().started
         reply = await self.call(tool, **arguments)
-        if reply.is_error and reply.code != "blocked":  # some real pages are walls, which is an answer
+        # Some real pages are walls or need a browser, and saying so is an answer.
+        if reply.is_error and reply.code not in ("blocked", "unsupported_content_type"):
             raise RuntimeError(reply.text)
 
 
