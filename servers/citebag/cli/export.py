@@ -29,7 +29,7 @@ from citebag.exchange.selection import Selection, select
 from citebag.model.errors import CitebagError
 from citebag.model.records import representable
 from citebag.store.archive import Archive
-from citebag.store.database import sync_folder
+from citebag.store.database import is_disk_full, sync_folder
 from citebag.store.exports import note_export
 from citebag.store.sessions import Session
 
@@ -130,6 +130,11 @@ def _whole_or_not_at_all(target: Path, force: bool) -> Iterator[BinaryIO]:
         if target.exists() and not force:
             raise _exists(target)
         Path(name).replace(target)
+    except OSError as error:
+        if not is_disk_full(error):
+            raise
+        cause = f"the disk of {target.parent} is full, so nothing was exported"
+        raise CitebagError("too_large", cause, "Free some space, or give -o a file elsewhere.") from error
     finally:
         Path(name).unlink(missing_ok=True)
     sync_folder(target.parent)

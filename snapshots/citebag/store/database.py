@@ -1,5 +1,6 @@
 """A SQLite file of the store: its settings, transactions and migrations, and what its failures mean."""
 
+import errno
 import os
 import threading
 import time
@@ -17,6 +18,10 @@ FILE_NAME = "archive.db"
 APPLICATION_ID = 0x43426167  # "CBag"
 BUSY_SECONDS = 30
 REPAIR = "Run `citebag verify` to see what is affected."
+MAKE_ROOM = (
+    "Make free space there (index.db can be deleted while no server runs), or move the folder to a larger "
+    "disk and give --store. `citebag forget` needs some room too, so start with something small."
+)
 
 
 class Database:
@@ -29,12 +34,15 @@ class Database:
         self._synchronous = "FULL" if durable else "NORMAL"
         self._local = threading.local()
         self._connections: list[apsw.Connection] = []
+        self._only_reading = False
         with self.translating():
             if not self.path.exists():
                 if not create:
                     raise CitebagError("not_found", f"there is no archive in {folder}", "Check --store.")
                 self._create_file()
             self._file = self.path.stat()
+            if not create:
+                self._open_even_if_full()
             self._migrate()
 
     def _create_file(self) -> None:
@@ -46,22 +54,32 @@ class Database:
             self.path.touch(mode=0o600, exist_ok=False)
         sync_folder(self.folder)
 
+    def _open_even_if_full(self) -> None:
+        """With no room for its shared memory, SQLite can still read safely if it is told not to make any."""
+        try:
+            _ = self.connection
+        except apsw.IOError as error:
+            if not is_disk_full(error):
+                raise
+            self._only_reading = True
+
     @property
     def connection(self) -> apsw.Connection:
         connection: apsw.Connection | None = getattr(self._local, "connection", None)
         if connection is None:
             # On a read-only disk SQLite cannot make its log, and needs none: nothing can change the file.
             frozen = not os.access(self.folder, os.W_OK) and not Path(f"{self.path}-wal").exists()
-            uri = f"{self.path.absolute().as_uri()}{'?immutable=1' * frozen}"
+            uri = f"{self.path.absolute().as_uri()}?immutable={frozen:d}&readonly_shm={self._only_reading:d}"
             connection = apsw.Connection(uri, flags=apsw.SQLITE_OPEN_READWRITE | apsw.SQLITE_OPEN_URI)
             connection.set_busy_timeout(BUSY_SECONDS * 1000)
             # secure_delete must be on for every write, or old copies of a row survive a later erasure.
-            for name, value in (
-                ("secure_delete", "ON"),
-                ("synchronous", self._synchronous),
-                ("fullfsync", "ON"),
-            ):
-                connection.pragma(name, value)
+            settings = {"secure_delete": "ON", "synchronous": self._synchronous, "fullfsync": "ON"}
+            try:
+                for name, value in settings.items():
+                    connection.pragma(name, value)
+            except apsw.Error:
+                connection.close()
+                raise
             self._local.connection = connection
             self._connections.append(connection)
         return connection
@@ -142,6 +160,8 @@ class Database:
     def _explain(self, error: Exception) -> CitebagError:
         if isinstance(error, apsw.CorruptError | apsw.NotADBError | UnicodeDecodeError):
             return Damaged(f"{self.path} is damaged ({error})", REPAIR)
+        if is_disk_full(error) or (self._only_reading and isinstance(error, apsw.ReadOnlyError)):
+            return CitebagError("store_unavailable", f"the disk of {self.folder} is full", MAKE_ROOM)
         remedy = "Check that its disk has free space and that you may write there."
         if isinstance(error, apsw.BusyError):
             remedy = "Another process has held it for a long time; try again."
@@ -152,6 +172,12 @@ class Database:
     def close(self) -> None:
         while self._connections:
             self._connections.pop().close()
+
+
+def is_disk_full(error: Exception) -> bool:
+    if isinstance(error, OSError):
+        return error.errno in (errno.ENOSPC, errno.EDQUOT)
+    return getattr(error, "extendedresult", None) in (apsw.SQLITE_FULL, apsw.SQLITE_IOERR_SHMSIZE)
 
 
 def sync_folder(folder: Path) -> None:

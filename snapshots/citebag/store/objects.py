@@ -12,6 +12,7 @@ from citebag.model.records import HASH_PREFIX, LOOSE_BYTES, Blob, hash_of, zstd
 from citebag.store.database import REPAIR, Database, sync_folder
 
 CHUNK_BYTES = 1 << 20
+PARTIAL = "partial-"
 
 
 def damaged(digest: str, reason: str) -> CitebagError:
@@ -22,6 +23,18 @@ def counted(chunks: Iterable[bytes], advance: Callable[[int], None]) -> Iterator
     for chunk in chunks:
         advance(len(chunk))
         yield chunk
+
+
+def new_partial(folder: Path) -> tuple[int, str]:
+    """A temporary file, open. Its name tells whether its writer is still there."""
+    return tempfile.mkstemp(prefix=f"{PARTIAL}{os.getpid()}-", dir=folder)
+
+
+def _is_being_written(path: Path) -> bool:
+    import psutil
+
+    writer = path.name.split("-")[1:2]
+    return bool(writer) and writer[0].isdigit() and psutil.pid_exists(int(writer[0]))
 
 
 class Objects:
@@ -60,7 +73,8 @@ class Objects:
             if not self.folder.exists():
                 self.folder.mkdir(mode=0o700, exist_ok=True)
                 sync_folder(self.folder.parent)
-            descriptor, temporary = tempfile.mkstemp(prefix=f"partial-{os.getpid()}-", dir=self.folder)
+            self.drop_partials()  # or each try after a kill would need the room again
+            descriptor, temporary = new_partial(self.folder)
             try:
                 hasher = blake3()
                 with os.fdopen(descriptor, "wb") as file:
@@ -76,6 +90,12 @@ class Objects:
                 Path(temporary).unlink(missing_ok=True)
             sync_folder(self.folder)
         return digest, size
+
+    def drop_partials(self) -> None:
+        """Remove what killed writers left anywhere in the store."""
+        for path in self.folder.parent.glob(f"*/{PARTIAL}*"):
+            if path.is_file() and not _is_being_written(path):
+                path.unlink(missing_ok=True)
 
     def read(self, digest: str) -> bytes:
         return b"".join(self._chunks(digest))

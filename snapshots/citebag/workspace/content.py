@@ -2,7 +2,6 @@
 
 import os
 import shutil
-import tempfile
 import time
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -13,7 +12,7 @@ from typing import BinaryIO, Self
 
 from citebag.model.errors import CitebagError
 from citebag.model.records import LOOSE_BYTES, Blob
-from citebag.store.objects import CHUNK_BYTES, Objects, counted
+from citebag.store.objects import CHUNK_BYTES, Objects, counted, new_partial
 from citebag.workspace.folder import SETTLED_NS
 
 
@@ -63,7 +62,7 @@ class Content:
         advance: Callable[[int], None] = lambda _: None,
     ) -> Path:
         """A copy in `folder`, to be renamed into place. Never a link, which would expose the archive."""
-        descriptor, name = tempfile.mkstemp(prefix=f"partial-{os.getpid()}-", dir=folder)
+        descriptor, name = new_partial(folder)
         path = Path(name)
         try:
             with os.fdopen(descriptor, "wb") as file:
