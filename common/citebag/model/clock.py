@@ -15,5 +15,11 @@ def to_the_second(time: str) -> str:
     return f"{time[:19]}Z"
 
 
-def seconds_since(time: str) -> float:
-    return (datetime.now(UTC) - datetime.fromisoformat(time)).total_seconds()
+def is_within(seconds: float, time: str) -> bool:
+    """Whether `time` is that near. One far ahead is from before the clock was set back, so of unknown age."""
+    return abs((datetime.now(UTC) - datetime.fromisoformat(time)).total_seconds()) < seconds
+
+
+def zip_time() -> tuple[int, int, int, int, int, int]:
+    """Now, for a zip entry, which cannot be from before 1980 as a clock that was reset can."""
+    return max(datetime.now(UTC).astimezone().timetuple()[:6], (1980, 1, 1, 0, 0, 0))

@@ -49,13 +49,12 @@ class Pacer:
     def _reserve(self, host: str, patience: float) -> tuple[float, bool]:
         wait = hold = self._held_for(host)
 
-        def advance(entry: list[float] | None) -> list[float]:
+        def advance(kept: float | None) -> float:
             nonlocal wait
             now = time.time()
-            written, full_at = entry or (now, now)
-            full_at = now if written > now else max(full_at, now)  # the clock may have been set back
+            full_at = max(kept or now, now)
             wait = max(hold, full_at - self._burst_s - now)
-            return [now, max(full_at, now + hold) + self._interval if wait <= patience else full_at]
+            return max(full_at, now + hold) + self._interval if wait <= patience else full_at
 
         self._state.update(f"pace {host}", advance, self._burst_s + self._interval + max(patience, 0))
         return wait, hold > 0

@@ -5,6 +5,7 @@ import json
 import shutil
 import sqlite3
 import threading
+import time
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
@@ -52,15 +53,14 @@ class SharedState:
 
     def set(self, key: str, value: Any, expire: float) -> None:
         """Keep `value` for `expire` seconds."""
-        text = json.dumps(value)
-        self._use(lambda cache: cache.set(_hashed(key), text, expire))
+        self._use(lambda cache: _write(cache, key, value, expire))
 
     def update(self, key: str, change: Callable[[Any], Any], expire: float) -> None:
         """Replace the value (None if absent) with `change(value)`, while no other process can."""
 
         def replace(cache: diskcache.Cache) -> None:
             with cache.transact():
-                cache.set(_hashed(key), json.dumps(change(_read(cache, key))), expire)
+                _write(cache, key, change(_read(cache, key)), expire)
 
         self._use(replace)
 
@@ -104,8 +104,14 @@ class SharedState:
             self._cache = None
 
 
+def _write(cache: diskcache.Cache, key: str, value: Any, expire: float) -> None:
+    cache.set(_hashed(key), json.dumps([time.time(), value]), expire)
+
+
 def _read(cache: diskcache.Cache, key: str) -> Any:
-    return json.loads(cache.get(_hashed(key), "null"))
+    written, value = json.loads(cache.get(_hashed(key), "[0, null]"))
+    # After the clock is set back, a pause would otherwise last until it had caught up.
+    return value if written <= time.time() else None
 
 
 def _hashed(key: str) -> str:

@@ -26,8 +26,7 @@ class Rest:
 
     @property
     def left(self) -> float:
-        passed = time.time() - self.since
-        return max(self.seconds - passed, 0) if passed >= 0 else 0  # the clock may have been set back
+        return max(self.since + self.seconds - time.time(), 0)
 
     @property
     def reason(self) -> str:

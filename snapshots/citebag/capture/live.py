@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 from citebag.capture.rendering import Renderer, Retrieval, snapshot_of
 from citebag.capture.retrieving import Retriever
 from citebag.config import Config
-from citebag.model.clock import seconds_since
+from citebag.model.clock import is_within
 from citebag.model.errors import CitebagError
 from citebag.model.outcome import Trail
 from citebag.model.records import Blob, Record, present
@@ -54,7 +54,7 @@ class LivePages:
         library = self.renderer.library
         entries = library.snapshots_of(key, limit=20)
         own = [entry for entry in entries if entry.owner == library.session]
-        recent = [entry for entry in entries if seconds_since(entry.at) < IDLE_SECONDS]
+        recent = [entry for entry in entries if is_within(IDLE_SECONDS, entry.at)]
         # URLs that differ only in a masked secret share a key, and may be different pages.
         snapshots = [library.archive.read(entry) for entry in (own if own or MASK in key else recent)]
         return library.meant(snapshots, request)

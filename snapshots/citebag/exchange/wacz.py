@@ -4,7 +4,6 @@ import hashlib
 import json
 import re
 import string
-import time
 import uuid
 import zipfile
 import zlib
@@ -17,7 +16,9 @@ from typing import BinaryIO
 from urllib.parse import quote, urldefrag, urljoin, urlsplit
 
 from citebag.exchange.selection import select
-from citebag.model.clock import now
+from citebag.model.clock import now, zip_time
+from citebag.model.errors import Damaged
+from citebag.model.layout import one_line
 from citebag.model.records import Json, present
 from citebag.store.archive import Archive
 from citebag.store.sessions import Session
@@ -54,7 +55,7 @@ def _line(value: Json) -> bytes:
 
 def _add(package: zipfile.ZipFile, path: str, chunks: Iterable[bytes]) -> Json:
     """Stored, not deflated, since viewers seek in it."""
-    entry, digest = zipfile.ZipInfo(path, time.localtime()[:6]), hashlib.sha256()
+    entry, digest = zipfile.ZipInfo(path, zip_time()), hashlib.sha256()
     with package.open(entry, "w", force_zip64=path.endswith(_WARC)) as file:
         for chunk in chunks:
             digest.update(chunk)
@@ -92,7 +93,11 @@ class Warc:
         about = {"WARC-Type": "warcinfo", "WARC-Date": now(), "Content-Type": "application/warc-fields"}
         yield from self._record(about | {"WARC-Filename": _WARC}, b"", lambda: [info], {})
         for retrieval in retrievals:
-            yield from self._retrieval(retrieval)
+            try:
+                yield from self._retrieval(retrieval)
+            except ValueError as error:  # only a bundle can bring an address that does not parse
+                cause = f"the retrieval of {one_line(retrieval['url'])} has a malformed address"
+                raise Damaged(cause, "Export to another format.") from error
 
     def _retrieval(self, retrieval: Json) -> Iterator[bytes]:
         url, at = _address(_answering_url(retrieval)), retrieval["fetched_at"]
@@ -102,12 +107,12 @@ class Warc:
         # A viewer can show neither a 304 nor a saved file's lack of a status, so these fields tell of them.
         notes = {
             "Citebag-Snapshot": retrieval.get("id"),
-            "Citebag-Supplied-By": retrieval["status"] is None and retrieval.get("origin"),
+            "Citebag-Supplied-By": retrieval.get("status") is None and retrieval.get("origin"),
             "Citebag-Not-Modified-Since": retrieval.get("first_fetched_at"),
             "WARC-Truncated": retrieval.get("cut") and "unspecified",
         }
         about = {"WARC-Target-URI": url, "WARC-Date": at} | present(**notes)
-        status = 200 if retrieval["status"] in (None, 304) else retrieval["status"]
+        status = 200 if retrieval.get("status") in (None, 304) else retrieval["status"]
         yield from self._response(about, status, retrieval["headers"], retrieval["body"])
         if dom := retrieval.get("dom"):
             about |= {
@@ -180,7 +185,7 @@ def _answering_url(retrieval: Json) -> str:
     if not (retrieval.get("dom") or retrieval.get("via")):
         return str(retrieval["final_url"])
     if hops := retrieval["redirects"]:
-        return str(urljoin(hops[-1]["url"], hops[-1]["headers"]["location"]))
+        return str(urljoin(hops[-1]["url"], hops[-1]["headers"].get("location", "")))
     return str(retrieval.get("via") or retrieval["url"])
 
 

@@ -5,7 +5,7 @@ import os
 from collections.abc import Callable, Collection, Sequence
 from typing import Any, NamedTuple
 
-from citebag.model.clock import seconds_since
+from citebag.model.clock import is_within
 from citebag.model.errors import CitebagError, Damaged
 from citebag.model.layout import one_line
 from citebag.store.archive import Archive
@@ -105,7 +105,7 @@ def session_beside(
             session
             and offered.isdisjoint(groups)
             and (session.workspace, session.replays) == (workspace, list(replays))
-            and seconds_since(session.last_at) < IDLE_SECONDS
+            and is_within(IDLE_SECONDS, session.last_at)
         ):
             return session
     return None

@@ -2,14 +2,13 @@
 
 import hashlib
 import stat
-import time
 import zipfile
 from collections.abc import Callable, Iterable, Mapping
 from typing import BinaryIO
 
 from citebag.exchange.bundle import layout
 from citebag.exchange.selection import Selection
-from citebag.model.clock import now
+from citebag.model.clock import now, zip_time
 from citebag.model.errors import CitebagError
 from citebag.model.records import LOOSE_BYTES, canonical
 from citebag.store.archive import Archive
@@ -56,7 +55,7 @@ class _Bag:
     def __init__(self, zipped: zipfile.ZipFile, out: BinaryIO) -> None:
         self._zipped = zipped
         self._out = out
-        self._time = time.localtime()[:6]
+        self._time = zip_time()
         self._lines: list[str] = []
         self._bytes = 0
 
