@@ -19,9 +19,9 @@ def search_tables(archive: Archive, details: Json) -> Json:
         text = text_of(passage["text"])[passage["start"] : passage["end"]]
         repeat = f"repeats hit {ranks.get(passage['repeats'], '?')}" if "repeats" in passage else ""
         return {
-            "score": f"{passage['score']:.3f}",
+            "score": None if passage.get("score") is None else f"{passage['score']:.3f}",
             "fate": "shown" if passage["shown"] else repeat,
-            "hit": ranks[passage["snapshot"]],
+            "hit": ranks.get(passage.get("snapshot")),
             "characters": f"{passage['start']}-{passage['end']}",
             "begins": one_line(without_link_targets(text), FIRST_WORDS_CHARS),
         }

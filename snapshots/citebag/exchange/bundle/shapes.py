@@ -78,9 +78,28 @@ class _Passage(Struct):
     repeats: str | None = None
 
 
+class _Hop(Struct):
+    url: str
+    status: int
+    headers: dict[str, str]
+
+
 class _Response(Struct):
-    body: Hash | None = None
+    url: str
+    final_url: str
+    redirects: list[_Hop]
+    fetched_at: Time
+    status: int
+    headers: dict[str, str]
+    body: Hash
     dom: Hash | None = None
+    via: str | None = None
+
+
+class _Granted(Struct):
+    path: str
+    snapshot: str
+    asked: str = ""
 
 
 class _Hit(Struct):
@@ -101,7 +120,17 @@ class _Attempt(Struct):
     reply: Hash | None
 
 
+class _Touched(Struct):
+    before: str | None = None
+    after: str | None = None
+    read: list[str] = []
+    made: list[str] = []
+
+
 class _Details(Struct):
+    workspace: _Touched | UnsetType = UNSET
+    paths: list[str] = []
+    granted: list[_Granted] = []
     passages: list[_Passage] = []
     responses: list[_Response] = []
     hits: list[_Hit] = []
@@ -141,12 +170,6 @@ class Call(Shape, kw_only=True):
         yield from (digest for each in self.details.responses for digest in (each.body, each.dom))
 
 
-class _Hop(Struct):
-    url: str
-    status: int | None = None
-    headers: dict[str, str] = {}
-
-
 class _Snapshot(Shape, kw_only=True):
     id: None = None  # it comes from the hash
     url: str
@@ -159,6 +182,7 @@ class _Snapshot(Shape, kw_only=True):
     format: Format
     title: str
     status: int | None = None
+    via: str | None = None
     dom: Hash | None = None
     pictures: list[_Picture] = []
     pages: str | None = None
@@ -208,6 +232,12 @@ class _Transcript(Shape, kw_only=True):
     client: str
 
 
+class _Replaced(Struct):
+    first: Word
+    last: Word
+    count: Count
+
+
 class _Event(Shape, kw_only=True):
     id: Annotated[str, Meta(pattern=r"\Ae_[0-9a-f]{16}\Z")]
     transcript: Word
@@ -226,7 +256,7 @@ class _Event(Shape, kw_only=True):
     unanswered: bool = False
     urls: list[str] = []
     provider_ids: list[str] = []
-    replaced: dict[str, str | int] = {}
+    replaced: _Replaced | None = None
 
     def __post_init__(self) -> None:
         super().__post_init__()

@@ -27,7 +27,7 @@ def new_event(
     """`known` has the fields that do not come from the item."""
     trail = Trail()
     facts = present(name=item.name, use=item.use, thread=item.thread, parent=item.parent, model=item.model)
-    facts |= present(provider_ids=list(dict.fromkeys(item.provider_ids)))
+    facts |= present(provider_ids=list(dict.fromkeys(map(str, item.provider_ids))))
     fields = known | present(type=item.type, role=item.role, started_at=item.time, is_error=item.is_error)
     fields |= present(hosted=item.hosted, unanswered=item.unanswered, cut=joined.cut if joined else item.cut)
     if joined:

@@ -200,5 +200,5 @@ class Thread:
 
     def unanswered(self) -> Iterator[Item]:
         for item in self.waiting.values():
-            item.unanswered = True
+            item.unanswered, item.use = True, item.use or item.key  # a later event replaces it by its use
             yield item

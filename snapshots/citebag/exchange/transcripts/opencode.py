@@ -64,7 +64,9 @@ def open_file(path: Path) -> Transcript:
     try:
         exported = decoded(path.read_bytes())
         name = exported["info"]["id"]
-        parts = [(part["id"], each["info"], part) for each in exported["messages"] for part in each["parts"]]
+        parts = [
+            (part["id"], {**each["info"]}, part) for each in exported["messages"] for part in each["parts"]
+        ]
     except (ValueError, KeyError, TypeError, RecursionError) as error:
         raise not_a_transcript(path, "OpenCode's database or one of its exports") from error
     return Transcript(CLIENT, str(name), path, modified_at(path), partial(_thread, None, None, parts))
