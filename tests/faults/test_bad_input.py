@@ -251,6 +251,7 @@ def test_fields_that_only_some_readers_use_are_checked_too(bag, site):
 
 def test_odd_ids_in_a_transcript_still_make_a_sound_bundle(bag, site):
     uses = [{"type": "server_tool_use", "id": each, "name": "web_search"} for each in (7, [1], "")]
+    uses[:0] = ({"type": "tool_result", "tool_use_id": each} for each in ("\ud800", ""))
     odd, transcripts = {"messages": [{"role": "assistant", "content": uses}]}, Transcripts(bag, site)
     assert transcripts.take("messages", transcript_bytes(odd)) == "accepted"
     headless = {"info": {"id": "one"}, "messages": [{"info": [], "parts": [{"id": "p1"}]}]}

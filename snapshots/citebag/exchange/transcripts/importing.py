@@ -142,7 +142,7 @@ class _Import:
         if item.role in ("user", "assistant") and "text" in event.fields and "redacted" not in event.fields:
             same = event["text"] == hash_of(item.text.encode(errors="backslashreplace"))
         else:
-            same = event.get("use") == item.use
+            same = event.get("use", "") == representable(self.redactor.text(item.use or ""))
         if not same:
             cause = f"{self.transcript.path} does not begin with the messages that {self.done.session} has"
             raise CitebagError("conflict", cause, "Give --session another name.")
