@@ -34,7 +34,9 @@ def scratch(engine: str = "http://127.0.0.1:9") -> Iterator[Bag]:
     # Not in the temporary folder: that is often held in memory, where a sync costs nothing.
     PEERS.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(prefix="scratch-", dir=PEERS) as folder:
-        yield Bag(Path(folder), engine)
+        bag = Bag(Path(folder), engine)
+        bag.configure("web", render=False)  # a browser would ask real pages' hosts for their scripts
+        yield bag
 
 
 def server(bag: Bag, command: str | Path, *arguments: str) -> StdioServerParameters:

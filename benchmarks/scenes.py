@@ -52,7 +52,6 @@ class Scene:
 @contextmanager
 def scratch_for(site: Site) -> Iterator[Bag]:
     with scratch(site.origin) as bag:
-        bag.configure("web", render=False)  # a browser would ask the pages' real hosts for their scripts
         yield bag
 
 

@@ -2,14 +2,8 @@
 
 import pytest
 
+from tests.support.clients import stand_in
 from tests.support.site import article
-
-
-def stand_in(bag, name, script):
-    program = bag.home / name
-    program.write_text(f"#!/bin/sh\n{script}\n")
-    program.chmod(0o755)
-    bag.env["PATH"] += f":{bag.home}"
 
 
 def test_arguments_reach_the_client_and_its_status_is_ours(bag, site):

@@ -4,6 +4,7 @@ import itertools
 import pytest
 
 from citebag.store.archive import Archive
+from tests.support.namespace import loopback_only
 from tests.support.shared import rows
 from tests.support.site import article
 
@@ -104,7 +105,9 @@ async def test_urls_that_differ_only_in_a_masked_value_stay_apart(bag, site):
         assert (await call("web_fetch", url=one.replace("A", "C"))).code == "not_in_archive"
 
 
+@loopback_only  # real pages name real hosts
 async def test_real_pages_are_kept_exactly_and_replayed(bag, site):
+    bag.configure("web", render=False)
     pages = [
         row["html"]
         for name in ("wcxb-dev", "snippets-dev")

@@ -134,3 +134,10 @@ def drive(program, words, env, bag, model, through=(), finishes=True):
     assert client.returncode == 0 and ANSWER in output, f"{program} did not finish its turn"
     assert len(model.results) == len(model.steps)
     return model
+
+
+def stand_in(bag, name, script):
+    program = bag.home / name
+    program.write_text(f"#!/bin/sh\n{script}\n")
+    program.chmod(0o755)
+    bag.env["PATH"] += f":{bag.home}"

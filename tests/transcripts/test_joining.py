@@ -8,6 +8,7 @@ import pytest
 from citebag.clients.handoff import opening_brief
 from citebag.store.archive import Archive
 from citebag.store.sessions import get_session
+from tests.support.clients import stand_in
 from tests.support.site import article
 from tests.transcripts.support import audited, events, imported, story
 from tests.transcripts.written import CIPHER, asks, claude_file, codex_file, gets, item, line, said, words
@@ -100,6 +101,9 @@ async def test_forgetting_reaches_every_copy_and_no_import_brings_one_back(bag, 
     if imported_first:
         imported(bag, "codex")
     bag.run("forget", "--url", url, "--yes")
+    if not imported_first:
+        stand_in(bag, "codex", "exit 0")
+        assert "evidence that was forgotten" in bag.run("continue", "--in", "codex", check=False).stderr
     session, _ = imported(bag, "codex")
 
     kept = path.read_bytes()

@@ -207,6 +207,11 @@ def say_contents(sessions: Sequence[Session], selection: Selection) -> None:
     kinds = Counter(entry.kind for entry in selection.entries)
     objects = f"{count(len(selection.objects), 'object')} ({size_text(sum(selection.objects.values()))})"
     say(f"In all: {', '.join(count(number, kind) for kind, number in kinds.items())} and {objects}.")
+    if kinds["transcript"]:
+        say(
+            "A bundle or page has the whole transcript: its path, what the client's own tools returned, "
+            "reasoning, and injected context such as CLAUDE.md or AGENTS.md."
+        )
     owners = set(selection.sessions)
     if borrowed := [entry.id for entry in selection.entries if entry.owner not in owners]:
         say(f"Used by these sessions, but recorded outside them: {_some(borrowed)}.")

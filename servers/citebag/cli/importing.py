@@ -17,7 +17,7 @@ from citebag.cli.common import (
 )
 from citebag.cli.progress import byte_progress
 from citebag.exchange.transcripts import finding
-from citebag.exchange.transcripts.importing import Imported, import_transcript
+from citebag.exchange.transcripts.importing import Imported, import_transcript, would_bring_back
 from citebag.exchange.transcripts.items import Transcript
 from citebag.model.errors import CitebagError
 from citebag.store.archive import Archive
@@ -118,6 +118,12 @@ def newest_conversation() -> Session | None:
     if (store_path() / FILE_NAME).exists() and _is_behind(open_archive(), transcript):
         return None
     archive = open_archive(create=True)
+    if would_bring_back(archive, transcript, choose_workspace(None)):
+        cause = f"the newest conversation here, in {transcript.path}, speaks of evidence that was forgotten"
+        remedy = (
+            f"Name a session to continue, or take it in with `citebag import --from {transcript.client}`."
+        )
+        raise CitebagError("conflict", cause, remedy)
     imported = _import(archive, transcript, None, None)
     for note in (f"Read the newest conversation here from {transcript.path}.", *sorted(imported.notes)):
         click.echo(printable(note), err=True)

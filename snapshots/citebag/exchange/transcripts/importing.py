@@ -9,7 +9,7 @@ from itertools import count
 from citebag.exchange.transcripts import messages
 from citebag.exchange.transcripts.events import new_event
 from citebag.exchange.transcripts.items import Item, Transcript
-from citebag.exchange.transcripts.joining import Joiner
+from citebag.exchange.transcripts.joining import RECEIPT, Joiner
 from citebag.model.clock import now
 from citebag.model.errors import CitebagError
 from citebag.model.records import HASH_PREFIX, Blob, Json, Record, hash_of, present, random_id, representable
@@ -44,6 +44,17 @@ def import_transcript(
     return _Import(archive, transcript, workspace, redactor, session).run()
 
 
+def would_bring_back(archive: Archive, transcript: Transcript, workspace: WorkspaceChoice) -> bool:
+    """Whether it has forgotten results and was never imported, so that what it says of them is all new."""
+    if _Import(archive, transcript, workspace, Redactor(()), None).was_imported:
+        return False
+    calls = (name for item in transcript.read(set()) for name in RECEIPT.findall(item.text))
+    return any(
+        archive.forgotten_at(name) or (archive.entry(name) and archive.record(name).get("amended_at"))
+        for name in calls
+    )
+
+
 @dataclass
 class _Import:
     archive: Archive
@@ -71,6 +82,10 @@ class _Import:
     @cached_property
     def _transcript_id(self) -> str:
         return next(name for n in count() if not self.archive.forgotten_at(name := self._id("t", n)))
+
+    @property
+    def was_imported(self) -> bool:
+        return self.archive.entry(self._transcript_id) is not None
 
     def run(self) -> Imported:
         session = self.done.session = self._session()

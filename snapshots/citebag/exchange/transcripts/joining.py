@@ -12,7 +12,7 @@ from citebag.model.records import Record
 from citebag.store.archive import Archive
 from citebag.store.sessions import Session, list_sessions
 
-_RECEIPT = re.compile(r"\[citebag (c_[0-9a-f]{16}) ")
+RECEIPT = re.compile(r"\[citebag (c_[0-9a-f]{16}) ")
 _PREAMBLE = 1_000  # what a client may put above a result
 _HEAD = 200  # what is left of a result, at the least, when a client cuts it
 _SLACK_S = 5
@@ -44,7 +44,7 @@ class Joiner:
         return best
 
     def _candidates(self, item: Item) -> Iterator[Record]:
-        if not (receipt := _RECEIPT.search(item.text, 0, _PREAMBLE)):
+        if not (receipt := RECEIPT.search(item.text, 0, _PREAMBLE)):
             # The client gave the model a file's path in place of the result.
             yield from self._by_use.get(item.use, ()) if item.cut else ()
         elif (entry := self._archive.entry(receipt[1])) and entry.kind == "call":
