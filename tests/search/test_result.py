@@ -43,6 +43,7 @@ def test_a_result_fits_its_room_forges_no_line_and_matches_its_record(hits, note
     usable = [candidate(rank, *hit) for rank, hit in enumerate(hits, 1)]
     room = Room.for_result(max_chars, budget)
     context = SimpleNamespace(room=room, trail=Trail(), workers=SimpleNamespace(run=in_process))
+    context.library = SimpleNamespace(origin=lambda _: None)
     text = anyio.run(compose, "tide", usable, notes, context)
 
     assert not room.after(text).overfull

@@ -4,6 +4,7 @@ import resource
 import shutil
 import subprocess
 import threading
+import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 
@@ -92,6 +93,18 @@ def test_a_write_that_fails_loses_nothing_and_the_server_recovers(bag, site):
     assert refused.split("\n")[1].startswith("error store_unavailable: ")
     assert "\nerror " not in results[1]
     assert_archived(bag, results)
+
+
+def test_a_call_waits_for_another_writer_without_stopping_the_server(bag):
+    with Wire(bag) as wire:
+        wire.call("evidence_read")
+        with Archive(bag.store) as archive, archive.database.transaction():
+            waiting = wire.send("tools/call", name="evidence_read", arguments={})
+            time.sleep(0.2)
+            assert "tools" in wire.ask("tools/list")["result"]
+        reply = wire.read()
+
+    assert (reply["id"], reply["result"]["isError"]) == (waiting, False)
 
 
 def test_no_result_is_sent_once_the_store_has_been_removed(bag):

@@ -13,16 +13,19 @@ MAX_CHARS = 200_000
 MIN_BUDGET = 400  # below this a result has no room beside its own lines
 UNLIMITED = 2**40
 
+_OWN_START = re.compile(
+    r"\[(?:citebag\b|more:|snippet\]|characters \d|forgotten \d|(?:[a-z]|ses)_[0-9a-f]{4})", re.IGNORECASE
+)
 _OWN_LINE = re.compile(
     r"(?:^|(?<=[\r\v\f\x1c-\x1e\x85\u2028\u2029]))((?:[^\S\n]|[\u200b-\u200f\u2060\ufeff]){0,40})"
-    r"(?=\[(?:citebag\s|more:|snippet\]|characters \d|forgotten \d|(?:[a-z]|ses)_[0-9a-f]{4}))",
+    f"(?={_OWN_START.pattern})",
     re.MULTILINE | re.IGNORECASE,
 )
 
 
 def escape(untrusted: str) -> str:
     """Put a backslash before each line that could pass for one of ours."""
-    return _OWN_LINE.sub(r"\1\\", untrusted)
+    return _OWN_LINE.sub(r"\1\\", untrusted) if _OWN_START.search(untrusted) else untrusted
 
 
 def one_line(untrusted: str, limit: int = 200) -> str:

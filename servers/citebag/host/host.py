@@ -36,6 +36,7 @@ class Host:
         self._redactor = Redactor(options.config.secrets)
         self._recorder = Recorder(options, self._redactor)
         self._services = Services(options)
+        self._under_way: set[str] = set()
         self.desks = Desks(options)
 
     async def __aenter__(self) -> Self:
@@ -61,6 +62,7 @@ class Host:
     ) -> Result:
         """The whole result, receipt included. A failure is a result too; only cancellation raises."""
         call = Call(name, representable(dict(sent)), caller)
+        self._under_way.add(call.id)
         try:
             seat = await self._recorder.seat(caller)
             sitting = self.desks.of(self._recorder.archive, seat, caller)
@@ -71,12 +73,14 @@ class Host:
                 cancelled = CitebagError("cancelled", "the client cancelled the call or went away")
                 await self._record_quietly(call, seat, self._failure(call, cancelled))
                 raise
-            await self._recorder.commit(call, seat, result)
+            await self._recorder.commit(call, seat, result, alone=len(self._under_way) == 1)
             if call.trail.snapshots:
                 self._services.indexer.note_call(seat.place.workspace)
         except CitebagError as error:
             unrecorded = CitebagError(error.code, f"{error.cause}, so nothing was recorded", error.remedy)
             return self._failure(call, unrecorded)
+        finally:
+            self._under_way.remove(call.id)
         return result
 
     async def _record_quietly(self, call: Call, seat: Seat, result: Result) -> None:

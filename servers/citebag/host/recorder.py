@@ -1,8 +1,9 @@
-"""Commits calls to the archive, off the event loop. A result may be sent only once this has returned."""
+"""Commits calls to the archive. A result may be sent only once this has returned."""
 
 import asyncio
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import TypeVar
@@ -16,10 +17,13 @@ from citebag.model.layout import receipt
 from citebag.model.outcome import Result, Trail
 from citebag.model.records import Json, Record, present, random_id
 from citebag.store.archive import Archive
+from citebag.store.database import Locked
 from citebag.version import __version__
 from citebag.web.redact import Redactor
 
 T = TypeVar("T")
+
+_SMALL_BYTES = 1_000_000
 
 
 @dataclass
@@ -66,8 +70,12 @@ class Recorder:
         seating = self._seating
         return seating.current(caller) or await self._write(lambda: seating.take(caller))
 
-    async def commit(self, call: Call, seat: Seat, sent: Result) -> None:
-        await self._write(lambda: self._commit(call, seat, sent))
+    async def commit(self, call: Call, seat: Seat, sent: Result, *, alone: bool = False) -> None:
+        """A small call that is `alone` keeps nobody waiting, so it saves the trip to the writer's thread."""
+        if alone and len(sent.text) + sum(len(blob.data) for blob in call.trail.blobs) < _SMALL_BYTES:
+            with suppress(Locked), self.archive.database.transaction(wait=False):
+                return self._commit(call, seat, sent)
+        return await self._write(lambda: self._commit(call, seat, sent))
 
     def _commit(self, call: Call, seat: Seat, sent: Result) -> None:
         trail = call.trail

@@ -24,6 +24,10 @@ MAKE_ROOM = (
 )
 
 
+class Locked(Exception):
+    """Another writer has the database."""
+
+
 class Database:
     """Each thread gets its own connection, so a read never waits for this process's writer."""
 
@@ -132,13 +136,16 @@ class Database:
         return rows[0][0] if rows else None
 
     @contextmanager
-    def transaction(self) -> Iterator[None]:
-        """All or nothing, and synced on exit. An inner one is part of the outer."""
+    def transaction(self, *, wait: bool = True) -> Iterator[None]:
+        """All or nothing, and synced on exit. An inner one is part of the outer.
+
+        Unless `wait`, it raises Locked at once if another writer is at work.
+        """
         with self.translating():
             if self.connection.in_transaction:
                 yield
                 return
-            self.connection.execute("BEGIN IMMEDIATE")
+            self._begin(wait)
             try:
                 if not (self.path.exists() and os.path.samestat(self.path.stat(), self._file)):
                     cause = f"{self.path} was removed or replaced while it was open"
@@ -149,6 +156,18 @@ class Database:
             finally:
                 if self.connection.in_transaction:
                     self.connection.execute("ROLLBACK")
+
+    def _begin(self, wait: bool) -> None:
+        connection = self.connection
+        connection.set_busy_timeout(BUSY_SECONDS * 1000 * wait)
+        try:
+            connection.execute("BEGIN IMMEDIATE")
+        except apsw.BusyError:
+            if wait:
+                raise
+            raise Locked from None
+        finally:
+            connection.set_busy_timeout(BUSY_SECONDS * 1000)
 
     @contextmanager
     def translating(self) -> Iterator[None]:
