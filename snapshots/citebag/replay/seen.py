@@ -106,6 +106,12 @@ class Seen:
 
     def page(self, snapshot: Record) -> Exhibit:
         text = self.archive.objects.text(snapshot["text"])
+        return Exhibit(
+            snapshot, "text", snapshot["final_url"], snapshot["title"], text, self.spans(snapshot, text)
+        )
+
+    def spans(self, snapshot: Record, text: str) -> tuple[Span, ...]:
+        """What was shown of a page, given its text or the start of it."""
         spans = list(self._shown.spans.get(snapshot["text"], ()))
         if self._unlisted and snapshot.id in self._unlisted:
             spans += (found.span() for found in _PARAGRAPH.finditer(text) if self.retold(found[0]))
@@ -115,7 +121,7 @@ class Seen:
                 joined[-1] = joined[-1][0], max(joined[-1][1], end)
             else:
                 joined.append((start, end))
-        return Exhibit(snapshot, "text", snapshot["final_url"], snapshot["title"], text, tuple(joined))
+        return tuple(joined)
 
     def outside_pages(self, call: Record) -> Iterator[Exhibit]:
         """The snippets that stood in for pages, and the output of tools that read none."""

@@ -230,7 +230,7 @@ class Views:
         return found
 
     def page(self, snapshot: Record, seen: Seen, chars: int, anchors: Collection[Span]) -> PageView:
-        spans = seen.page(snapshot).shown
+        spans = seen.spans(snapshot, self.head(snapshot["text"]).decode(errors="replace"))
         text = self.text(snapshot["text"], chars, spans, anchors)
         pictures = self.pictures(snapshot.get("pictures", []))
         return PageView(snapshot, self.archive.origin(snapshot), text, bool(spans), pictures)
