@@ -122,13 +122,13 @@ def compare(calls: Calls, recorded: list[str], replayed: list[str]) -> None:
 
 
 def show_next_steps() -> None:
-    # A checkout's own environment is not on PATH, and clients need the full path in any case.
+    # A checkout's own environment is not on PATH.
     program = shlex.quote(shutil.which("citebag", path=Path(sys.executable).parent) or "citebag")
     heading("Next: the demo's archive is deleted, so start your own")
     for purpose, command in {
         "Search the real web": f'{program} search "how do tides work"',
-        "Give a model the tools": f"codex mcp add citebag -- {program} serve",
-        "Give another model the same evidence": f"claude mcp add replay -- {program} serve --replay latest",
+        "Give a model the tools": f"{program} install",
+        "Give another model the same evidence": f"{program} replay latest --in claude",
     }.items():
         say(purpose)
         say(command, "cyan", indent=5)
