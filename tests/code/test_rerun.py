@@ -155,8 +155,9 @@ async def test_recorded_versions_are_downloaded_only_with_consent(bag, site, tmp
 async def test_a_stopped_rerun_removes_its_copy(bag):
     async with bag.serve("code") as call:
         await call("run_code", code="import time; open('begun', 'w').close(); time.sleep(2)")
+    as_background_job = ["sh", "-c", 'trap "" INT; exec "$@"', "sh"]
     with subprocess.Popen(
-        [COMMAND, "rerun", "latest"], env=bag.env, cwd=bag.cwd, stderr=subprocess.PIPE
+        [*as_background_job, COMMAND, "rerun", "latest"], env=bag.env, cwd=bag.cwd, stderr=subprocess.PIPE
     ) as run:
         wait_until(lambda: any(list(each.glob("workspaces/*/begun")) for each in left_behind(bag)))
         run.send_signal(signal.SIGTERM)

@@ -46,6 +46,7 @@ def rerun(session: str, yes: bool, workspace: str | None, as_json: bool) -> None
     comparisons = run_again(archive, find_session(archive, session, workspace), load_config(), _asking(yes))
     verdicts: Counter[str] = Counter()
     settings: dict[str, None] = {}
+    signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job inherits "ignore"
 
     async def report() -> None:
         # Stop as for Ctrl-C, so that the copy is removed.
