@@ -124,14 +124,7 @@ async def _passages(
 
     snapshots = [page.snapshot for _, page in pages]
     details["passages"] = [
-        {
-            "snapshot": snapshots[passage.source].id,
-            "text": snapshots[passage.source]["text"],
-            "start": passage.start,
-            "end": passage.end,
-            "score": passage.score,
-            "shown": passage.shown,
-        }
+        passage.record(snapshots[passage.source].id, snapshots[passage.source]["text"])
         | present(repeats=None if passage.repeats is None else snapshots[passage.repeats].id)
         for passage in found.passages
     ]
