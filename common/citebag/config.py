@@ -139,6 +139,10 @@ class Limits(Struct, frozen=True):
     """How many HTTP clients may hold an interpreter before idle ones are closed early."""
 
     @property
+    def body_bytes(self) -> int:
+        return int(self.body_mb * 1_000_000)
+
+    @property
     def file_bytes(self) -> int:
         return int(self.file_mb * 2**20)
 
@@ -165,7 +169,8 @@ class Config(Struct, frozen=True):
 
     def engine_key(self, name: str) -> str:
         """From the config, else from the environment; empty if neither has one."""
-        return (self.engines.get(name, Engine()).key or "").strip() or _key_in_environment(name)
+        written = self.engines.get(name, Engine()).key or ""
+        return written.strip() or _key_in_environment(name)
 
 
 def _key_in_environment(engine: str) -> str:
@@ -173,7 +178,7 @@ def _key_in_environment(engine: str) -> str:
     return os.environ.get(variable, "").strip() if variable else ""
 
 
-def check_engine_names(config: Config) -> None:
+def _check_engine_names(config: Config) -> None:
     for name in (*config.search.engines, *config.engines):
         if name not in ENGINE_KEY_VARIABLES:
             nearest = difflib.get_close_matches(name.lower(), ENGINE_KEY_VARIABLES, n=1, cutoff=0)[0]
@@ -201,7 +206,7 @@ def load(path: Path | None) -> Config:
         table = tomllib.loads(path.read_text(encoding="utf-8-sig"))
         _refuse_unknown_keys(table, Config, "")
         config = msgspec.convert(table | {"path": str(path.absolute())}, Config)
-        check_engine_names(config)
+        _check_engine_names(config)
         return config
     except UnicodeDecodeError:
         raise CitebagError("invalid_input", f"{path} is not UTF-8", "Save it as UTF-8.") from None

@@ -334,7 +334,6 @@ async def test_the_default_chain_needs_no_key_and_asks_each_vendors_own_host():
 @pytest.mark.parametrize(
     ("engines", "advice"),
     [
-        ({"SearchXNG": Engine()}, "Did you mean searxng?"),
         ({"searxng": Engine()}, "has no url"),
         ({"searxng": Engine("localhost:8888")}, "not an http or https URL"),
     ],

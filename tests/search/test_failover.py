@@ -125,7 +125,7 @@ def test_an_engine_that_is_set_up_leads_the_default_chain_unless_it_restricts_st
 
 
 def test_the_config_knows_every_engine():
-    assert {name: engine.key_variable for name, engine in ENGINES.items()} == ENGINE_KEY_VARIABLES
+    assert ENGINES.keys() == ENGINE_KEY_VARIABLES.keys()
 
 
 def test_a_wrong_engine_name_stops_the_server_from_starting(bag):

@@ -5,13 +5,13 @@ from collections import Counter
 from urllib.parse import unquote
 
 from citebag.text.media import identify
+from citebag.text.passages import LINK_TARGET
 
 PAGE = re.compile(r"(?:^|&)page=0*(\d{1,9})(?:&|$)")
 LINE = re.compile(r"L(\d{1,9})(C\d+)?(-L?\d+(C\d+)?)?")
 HEADING_OR_FENCE = re.compile(
     r"^ {0,3}(?:(`{3,}|~{3,}).*|#{1,6}[ \t]+(.*)|(\S.*)\n(?:=+|--+)[ \t\r]*)$", re.MULTILINE
 )
-LINK_TARGET = re.compile(r"\]\([^()\s]*(?:\([^()\s]*\)[^()\s]*)*\)")
 OWN_ID = re.compile(r"\{ ?#([^\s{}]+) ?\}")
 NOT_LETTERS = re.compile(r"[\W_]+")
 # Stands in the tree for the target while the page is rendered.

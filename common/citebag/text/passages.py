@@ -22,8 +22,8 @@ _BLOCK = re.compile(
     """,
     re.MULTILINE | re.VERBOSE,
 )
-_LINK_TARGET = re.compile(r"\]\([^\s()]*+(?:\([^\s()]*+\)[^\s()]*+)?\)")
-_LINK = re.compile(rf"\[[^\[\]]*+{_LINK_TARGET.pattern}")
+LINK_TARGET = re.compile(r"\]\([^\s()]*+(?:\([^\s()]*+\)[^\s()]*+)*+\)")
+_LINK = re.compile(rf"\[[^\[\]]*+{LINK_TARGET.pattern}")
 _EMPHASIS = re.compile(r"[\[\]`]|\*\*|^#+ ", re.MULTILINE)
 _TITLE_MARKUP = re.compile(r"[\[\]*`¶]")
 _LABEL = re.compile(r"[^\n]{1,100}:\**\r?|\*\*[^\n*]{1,100}\*\*\r?")  # it introduces what follows
@@ -131,7 +131,7 @@ def sentence_starts(text: str) -> list[int]:
 
 
 def without_link_targets(markdown: str) -> str:
-    return _LINK_TARGET.sub("]", markdown)
+    return LINK_TARGET.sub("]", markdown)
 
 
 def _nearest_break(text: str, ideal: int, reach: int, breaks: tuple[re.Pattern[str], ...]) -> int:

@@ -3,7 +3,6 @@
 The HTTP library's own decoders pass cut deflate and brotli streams as whole.
 """
 
-import sys
 import zlib
 from collections.abc import Iterable, Iterator
 from typing import Any, Protocol
@@ -11,11 +10,7 @@ from typing import Any, Protocol
 import brotli
 
 from citebag.model.errors import CitebagError
-
-if sys.version_info >= (3, 14):
-    from compression import zstd
-else:
-    from backports import zstd
+from citebag.model.records import zstd
 
 OFFERED = "gzip, deflate, br, zstd"
 STEP = 256 << 10

@@ -222,7 +222,7 @@ class Http:
         if reply.status in (204, 304, *REDIRECTS):
             await body.drain(reply)
             return b"", None
-        limit = limit or int(self._limits.body_mb * 1_000_000)
+        limit = limit or self._limits.body_bytes
         if reply.status < 300:
             return await body.read_whole(reply, limit)
         # The status is the answer, so trouble with the text beside it must not hide it.

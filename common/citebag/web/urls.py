@@ -16,6 +16,7 @@ SCHEME = re.compile(r"([a-z][a-z0-9+.-]*):(?!\s|\d{1,5}(?:[/?#]|$))", re.IGNOREC
 WRAPPERS = ("<>", '""', "''", "``", "“”")
 
 
+@lru_cache(maxsize=64)  # a fetch asks about its URL many times
 def normalize(url: str) -> str:
     """The http(s) URL that a person or a model means by `url`."""
     if len(url) > MAX_LENGTH:
@@ -45,6 +46,7 @@ def _with_scheme(text: str) -> str:
     return URL(f"http://{text}").href if plain and not default_port and url.port != "8443" else url.href
 
 
+@lru_cache(maxsize=64)
 def lookup_key(url: str) -> str:
     """What two spellings of one page's address have in common, safe to store."""
     return mask_url(normalize(url).partition("#")[0])

@@ -19,7 +19,7 @@ from citebag.web.urls import lookup_key
 async def add(context: Context, file: str, url: str) -> Outcome:
     import mimetypes
 
-    key, limit = lookup_key(url), int(context.config.limits.body_mb * 1_000_000)
+    key, limit = lookup_key(url), context.config.limits.body_bytes
     try:
         with Path(file).open("rb") as opened:
             body = opened.read(limit + 1)

@@ -10,14 +10,14 @@ from citebag.toolkit.context import Context
 from citebag.toolkit.reading import read_page
 from citebag.toolkit.signature import Arg, MaxChars, Offset, PageChoice, tool
 from citebag.web.redact import mask_url
-from citebag.web.urls import normalize
+from citebag.web.urls import MAX_LENGTH, normalize
 
 
 # Not read-only: a URL can carry data out.
 @tool("Web fetch", read_only=False, open_world=True, repeatable=True)
 async def web_fetch(
     context: Context,
-    url: Annotated[str, Arg(minimum=1, maximum=16_000)],
+    url: Annotated[str, Arg(minimum=1, maximum=MAX_LENGTH)],
     query: Annotated[str | None, Arg("Return only the passages that best match this", maximum=2_000)] = None,
     offset: Offset = 0,
     max_chars: MaxChars = None,

@@ -3,7 +3,8 @@
 from dataclasses import dataclass, field
 from urllib.parse import urlsplit
 
-from citebag import config as settings
+from citebag.config import ENGINE_KEY_VARIABLES, Config
+from citebag.config import Engine as Written
 from citebag.model.errors import CitebagError
 from citebag.search.engines.base import Engine
 from citebag.search.engines.registry import DEFAULT_CHAIN, ENGINES
@@ -21,8 +22,7 @@ class Configured:
     trusted: bool  # the user wrote the URL
 
 
-def engine_names(config: settings.Config) -> list[str]:
-    settings.check_engine_names(config)
+def engine_names(config: Config) -> list[str]:
     set_up = [
         name
         for name, written in config.engines.items()
@@ -32,8 +32,8 @@ def engine_names(config: settings.Config) -> list[str]:
     return list(dict.fromkeys(config.search.engines or (*set_up, *DEFAULT_CHAIN)))
 
 
-def configure(name: str, config: settings.Config) -> Configured:
-    engine, written = ENGINES[name], config.engines.get(name, settings.Engine())
+def configure(name: str, config: Config) -> Configured:
+    engine, written = ENGINES[name], config.engines.get(name, Written())
     url = (written.url or engine.default_url or "").strip()
     if not _is_web_url(url):
         cause = f"the url of {name} is not an http or https URL" if url else f"the engine {name} has no url"
@@ -44,7 +44,8 @@ def configure(name: str, config: settings.Config) -> Configured:
         cause = f"the key of {name} holds a character that no key has"
         raise CitebagError("invalid_input", cause, f"Copy it again into [engines.{name}] in the config.")
     if engine.needs_key and not key:
-        remedy = f"Set key under [engines.{name}] in the config, or {engine.key_variable} in the environment."
+        variable = ENGINE_KEY_VARIABLES[name]
+        remedy = f"Set key under [engines.{name}] in the config, or {variable} in the environment."
         raise CitebagError("invalid_input", f"the engine {name} has no key", remedy)
     return Configured(name, engine, url, key or None, trusted=bool(written.url))
 

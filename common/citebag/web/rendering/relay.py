@@ -47,7 +47,7 @@ class Relay:
         self.start = start.href
         self._origin = start.origin
         self._navigations = self._requests = 0
-        self._bytes_left = int(config.limits.body_mb * 1_000_000)
+        self._bytes_left = config.limits.body_bytes
         self._turns = asyncio.Semaphore(AT_ONCE)
         self._tasks: dict[asyncio.Task[None], bool] = {}  # each with whether its address is new
         self._seen: set[str] = set()

@@ -110,7 +110,7 @@ class Renderer:
         try:
             tab = await Tab.open(await asyncio.shield(opening), relay)
             cut = await tab.settle(min(SETTLE_S, self._config.limits.fetch_s / 2))
-            dom, url = await tab.read(int(self._config.limits.body_mb * 1_000_000))
+            dom, url = await tab.read(self._config.limits.body_bytes)
         except CitebagError:
             raise
         except Exception as error:  # Playwright raises a bare Exception when its driver is gone

@@ -67,10 +67,6 @@ class Engine(Protocol):
     @property
     def needs_key(self) -> bool: ...
 
-    @property
-    def key_variable(self) -> str | None:
-        """The environment variable in which the vendor's own tools look for the key."""
-
     async def search(self, query: Query, key: str | None, send: Send) -> Hits:
         """The hits, which are empty only if the engine searched and found nothing. Raises CitebagError."""
 

@@ -41,7 +41,6 @@ class _Results(Struct):
 class Brave:
     default_url = "https://api.search.brave.com"
     needs_key = True
-    key_variable = "BRAVE_API_KEY"
 
     async def search(self, query: Query, key: str | None, send: Send) -> Hits:
         text, notes = with_sites("brave", query, 400, 50)

@@ -26,7 +26,6 @@ class _Results(Struct):
 class Exa:
     default_url = "https://api.exa.ai"
     needs_key = True
-    key_variable = "EXA_API_KEY"
 
     async def search(self, query: Query, key: str | None, send: Send) -> Hits:
         since = datetime.now(UTC) - timedelta(_DAYS[query.recency]) if query.recency else None

@@ -31,7 +31,6 @@ class Scraped:
     nothing_found: bytes  # a pattern for the page that says so
     regional: bool = True
     needs_key = False
-    key_variable = None
 
     async def search(self, query: Query, key: str | None, send: Send) -> Hits:
         quoted = replace(query, text=_BANG.sub(r'"\g<0>"', query.text))

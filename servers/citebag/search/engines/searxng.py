@@ -28,7 +28,6 @@ class _Results(Struct):
 class Searxng:
     default_url = None
     needs_key = False
-    key_variable = None
 
     async def search(self, query: Query, key: str | None, send: Send) -> Hits:
         reply = await send(Request("GET", "/search", _params(query), headers=bearer(key) if key else {}))

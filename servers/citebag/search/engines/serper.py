@@ -34,7 +34,6 @@ class _Results(Struct, rename="camel"):
 class Serper:
     default_url = "https://google.serper.dev"
     needs_key = True
-    key_variable = "SERPER_API_KEY"
 
     async def search(self, query: Query, key: str | None, send: Send) -> Hits:
         text, notes = with_sites("serper", query, 2048)

@@ -43,7 +43,6 @@ class _Capped(Struct):
 class Tavily:
     default_url = "https://api.tavily.com"
     needs_key = False
-    key_variable = "TAVILY_API_KEY"
 
     async def search(self, query: Query, key: str | None, send: Send) -> Hits:
         text, notes = shorten("tavily", query.text, 400)

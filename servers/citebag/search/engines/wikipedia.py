@@ -49,7 +49,6 @@ class _Answer(Struct):
 class Wikipedia:
     default_url = "https://en.wikipedia.org"
     needs_key = False
-    key_variable = None
 
     async def search(self, query: Query, key: str | None, send: Send) -> Hits:
         edition = _edition(query)
@@ -69,7 +68,8 @@ class Wikipedia:
         if not found.search and len(telling) > 2:
             loose = shorten("wikipedia", " OR ".join(telling), _MOST_CHARS)[0].removesuffix(" OR")
             found = await _ask(loose, query, origin, send)
-            notes.append("No article has all the words, so any of them was accepted.")
+            if found.search:
+                notes.append("No article has all the words, so any of them was accepted.")
 
         hits = tuple(
             Hit(server + _path(site, row.title), row.title, plain(row.snippet), "wikipedia", row.timestamp)
