@@ -149,6 +149,13 @@ def test_a_lone_surrogate_is_recorded_as_its_escape(bag):
     assert bag.rows("log", "latest")[0]["arguments"] == {"id": "a\\ud83d 😀"}
 
 
+def test_an_escaped_emoji_changes_nothing_else_in_the_message(bag):
+    content = {"mood": "😀", "order": 2**60}
+    with Wire(bag) as wire:
+        wire.call("file_write", path="a.json", content=content)
+        assert f'"order": {2**60}' in wire.call("file_read", path="a.json")
+
+
 NOISY = """
 import os, subprocess, sys
 from citebag.cli.main import main

@@ -27,10 +27,10 @@ from starlette.types import Message, Receive, Scope, Send
 from citebag.config import TOKEN_VARIABLE
 from citebag.host.gate import Gate
 from citebag.host.host import Host
+from citebag.host.listening import listen, quiet_config
 from citebag.host.options import Caller, Options
 from citebag.host.protocol import caller_of, mcp_server
 from citebag.host.stdio import mended, on_stop_signals
-from citebag.model.errors import CitebagError
 
 PATH = "/mcp"
 _COOKIE = "citebag-client"
@@ -126,19 +126,7 @@ class _App:
 class _Server(uvicorn.Server):
     def __init__(self, app: _App) -> None:
         self._app = app
-        super().__init__(
-            uvicorn.Config(
-                app,
-                ws="none",
-                lifespan="off",
-                log_config=None,
-                log_level="error",
-                access_log=False,
-                proxy_headers=False,
-                server_header=False,
-                timeout_keep_alive=_KEEP_ALIVE_S,
-            )
-        )
+        super().__init__(quiet_config(app, lifespan="off", timeout_keep_alive=_KEEP_ALIVE_S))
 
     def stop(self, *_: object) -> None:
         self.should_exit = True
@@ -161,18 +149,6 @@ class _Server(uvicorn.Server):
         await super().shutdown(sockets)
 
 
-def _listen(name: str, port: int) -> socket.socket:
-    try:
-        found = socket.getaddrinfo(name, port, type=socket.SOCK_STREAM)
-        family, _, _, _, address = min(found, key=lambda each: each[0] != socket.AF_INET)
-        listener = socket.create_server(address, family=family, backlog=2048)
-    except (OSError, UnicodeError) as error:
-        cause = f"cannot listen on {name} port {port} ({getattr(error, 'strerror', None) or error})"
-        raise CitebagError("invalid_input", cause, "Choose another, or port 0 for any free one.") from None
-    # asyncio turns Nagle's algorithm off only where the protocol is stated. With it, a call takes 40 ms more.
-    return socket.socket(family, socket.SOCK_STREAM, socket.IPPROTO_TCP, listener.detach())
-
-
 def _token() -> str:
     if not os.environ.get(TOKEN_VARIABLE, "").strip():
         os.environ[TOKEN_VARIABLE] = secrets.token_urlsafe(32)  # where the redactor looks for it
@@ -188,7 +164,7 @@ async def _sweep(host: Host) -> None:
 
 
 async def serve_http(options: Options, name: str, port: int, aliases: Sequence[str]) -> None:
-    with _listen(name, port) as listener:
+    with listen(name, port) as listener:
         bound, port = listener.getsockname()[:2]
         gate = Gate(_token(), bound, [name, *aliases])
         async with Host(options) as host, anyio.create_task_group() as tasks:

@@ -20,16 +20,17 @@ from mcp.server.stdio import stdio_server
 from citebag.host.host import Host
 from citebag.host.options import Options
 from citebag.host.protocol import mcp_server
-from citebag.model.records import representable
 
 _SURROGATE = re.compile(r"\\u[dD][89a-fA-F]")
+_LONE_SURROGATE = re.compile(r"[\ud800-\udfff]")
 
 
 def mended(message: bytes) -> str:
     text = message.decode(errors="replace")
     if _SURROGATE.search(text):  # the SDK refuses a lone one before the call could be recorded
         with suppress(ValueError, RecursionError):
-            return json.dumps(representable(json.loads(text)), ensure_ascii=False)
+            paired = json.dumps(json.loads(text), ensure_ascii=False)
+            return _LONE_SURROGATE.sub(lambda found: rf"\\u{ord(found[0]):x}", paired)
     return text
 
 

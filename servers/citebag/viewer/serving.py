@@ -1,6 +1,5 @@
 """Puts the pages together behind the gate, and serves them on loopback."""
 
-import socket
 from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager
 
@@ -13,6 +12,7 @@ from starlette.routing import Mount, Route
 from starlette.types import Message, Receive, Scope, Send
 
 from citebag.exchange.html.drawing import content_policy
+from citebag.host.listening import listen, quiet_config
 from citebag.model.errors import CitebagError
 from citebag.store.archive import Archive
 from citebag.viewer import actions, differences, lists, records
@@ -74,15 +74,7 @@ class Viewer:
     """It listens from its making, so its links may be handed out before `run`."""
 
     def __init__(self, archive: Archive, port: int, command: Sequence[str]) -> None:
-        try:
-            listener = socket.create_server(("127.0.0.1", port))
-        except OSError as error:
-            cause = f"cannot listen on port {port} ({error.strerror})"
-            raise CitebagError("invalid_input", cause, "Leave --port out, for any free one.") from None
-        # asyncio turns Nagle's algorithm off only where the protocol is stated.
-        self._listener = socket.socket(
-            socket.AF_INET, socket.SOCK_STREAM, socket.IPPROTO_TCP, listener.detach()
-        )
+        self._listener = listen("127.0.0.1", port)
         self.access = Access(self._listener.getsockname()[1])
         self._pages = Starlette(
             routes=[Mount(self.access.root, routes=_ROUTES)],
@@ -90,19 +82,7 @@ class Viewer:
             lifespan=_life,
         )
         self._pages.state.site = Site(archive, self.access, command)
-        self._server = uvicorn.Server(
-            uvicorn.Config(
-                self._guarded,
-                interface="asgi3",
-                ws="none",
-                log_config=None,
-                log_level="error",
-                access_log=False,
-                proxy_headers=False,
-                server_header=False,
-                timeout_graceful_shutdown=2,
-            )
-        )
+        self._server = uvicorn.Server(quiet_config(self._guarded, timeout_graceful_shutdown=2))
 
     async def _guarded(self, scope: Scope, receive: Receive, send: Send) -> None:
         async def send_with_headers(message: Message) -> None:
