@@ -40,6 +40,39 @@ def test_each_registration_is_started_and_each_fault_has_its_fix(bag, site):
     assert not site.requests
 
 
+def test_profiles_and_projects_that_undo_an_install_are_named(bag):
+    project, live = bag.cwd, 'web_search = "live"\n'
+    trust = "".join(f'[projects."{each}"]\ntrust_level = "trusted"\n' for each in (project, bag.home / "b"))
+    projects = {str(project): {"disabledMcpServers": ["citebag"]}}
+    files = {
+        ".codex/config.toml": trust,
+        ".codex/deep.config.toml": live,
+        ".codex/quick.config.toml": 'model = "small"',
+        "b/.codex/config.toml": '[mcp_servers.citebag]\nargs = ["serve"]',
+        ".claude.json": json.dumps({"projects": projects}),
+        ".config/opencode/opencode.json": "{}",
+        project / ".git/HEAD": "",
+        project / ".codex/config.toml": live,
+        project / "opencode.json": '{"permission": {"webfetch": "allow"}}',
+        project / "src/opencode.json": "{broken",
+        project / "safe/.codex/config.toml": 'web_search = "disabled"',
+    }
+    plant(bag, files)
+    bag.cwd = project / "src"
+    said = bag.run("install", "--yes").stdout
+    assert f"web_search is switched on again by {bag.home}/.codex/deep.config.toml" in said
+    assert f"the entry for citebag is replaced by {bag.home}/b/.codex/config.toml" in said
+    assert said.count("Remove an override") == 5
+    assert failures(bag) == {
+        "claude": f"citebag is switched off by the settings for {project} in {bag.home}/.claude.json",
+        "codex": f"web_search is switched on again by {project}/.codex/config.toml",
+        "opencode": f"webfetch is switched on again by {project}/opencode.json",
+    }
+
+    bag.cwd = project / "safe"
+    assert str(project / ".codex") not in bag.run("install", "codex", "--yes").stdout
+
+
 def test_faults_of_the_archive_the_config_and_the_machine_are_told_apart(bag):
     with Archive(bag.store) as archive:
         archive.database.rows("INSERT INTO unfinished_erasures VALUES ('2027-01-01')")

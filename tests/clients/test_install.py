@@ -173,3 +173,21 @@ def test_a_tool_that_an_opencode_agent_allows_is_not_said_to_be_off(bag):
     plant(bag, {".config/opencode/opencode.json": json.dumps({"agent": agents})})
     said = bag.run("install", "opencode", "--yes").stdout
     assert "now off: websearch." in said and "Switch off its webfetch" in said
+
+
+def test_nothing_that_was_written_by_hand_in_an_entry_is_shown(bag):
+    entry = {"command": f"{SECRET}.sh", "args": ["--key", SECRET], "token": SECRET, "env": {"A": "\ud83d"}}
+    text = json.dumps({"mcpServers": {"citebag": entry}})
+    [path] = plant(bag, {".config/Claude/claude_desktop_config.json": text})
+    said = bag.run("install", "--yes").stdout
+    assert "- mcpServers.citebag.args = (hidden)" in said and '+ mcpServers.citebag.args = ["serve"' in said
+    assert json.loads(path.read_text())["mcpServers"]["citebag"]["env"] == {"A": "\ud83d"}
+
+    again = bag.run("install", "--dry-run", "--tools", "code").stdout
+    assert '- mcpServers.citebag.args = ["serve"' in again
+    path.write_text(path.read_text().replace('"serve"', f'"serve", "{SECRET}"'))
+    assert SECRET not in said + again + bag.run("uninstall", "--yes").stdout
+    assert json.loads(path.read_text()) == json.loads(text)
+
+    refused = bag.run("install", "codex", "--yes", "--store", "caf\udce9", check=False)
+    assert "is not valid text" in refused.stderr and not (bag.home / ".codex").exists()

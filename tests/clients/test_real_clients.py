@@ -83,5 +83,6 @@ async def test_a_launched_client_continues_or_replays_whether_or_not_citebag_is_
 
     site.stop()
     bag.run("install", name, "--yes", "--tools", "code")  # which leaves its own search on
+    plant(bag, {bag.cwd / "opencode.json": '{"agent": {"build": {"permission": {"webfetch": "allow"}}}}'})
     model, offered = run(name, bag, steps, through=["replay", session["id"]])
     assert model.results == sent and not offered & HOSTED

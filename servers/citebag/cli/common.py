@@ -1,6 +1,7 @@
 """What the commands share: where the archive and the config are, and how to print."""
 
 import json
+import os
 import re
 from collections.abc import Iterable, Sequence
 from datetime import UTC, datetime
@@ -14,12 +15,14 @@ from citebag.model.errors import CitebagError
 
 if TYPE_CHECKING:
     from citebag.config import Config
+    from citebag.model.records import Record
     from citebag.store.archive import Archive
     from citebag.store.sessions import Session
     from citebag.store.workspaces import WorkspaceChoice
 
 C = TypeVar("C", bound=click.Command)
 
+_RECORD_ID = re.compile(r"(?:[a-z]|ses)_[0-9a-f]{8,}")
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 
 
@@ -44,12 +47,17 @@ json_option = click.option("--json", "as_json", is_flag=True, help="Print one JS
 workspace_option = click.option("--workspace", metavar="NAME", help="Use this workspace, not this folder's.")
 
 
+def user_path(written: str | Path) -> Path:
+    """Unlike pathlib, os.path leaves a `~name` that is no user as it is, and does not raise."""
+    return Path(os.path.expanduser(written)).absolute()  # noqa: PTH111
+
+
 def _remember(context: click.Context, option: click.Parameter, value: Path | None) -> None:
     # A flag before the command must not lose to the environment after it.
     key = f"citebag.{option.name}"
     typed = context.get_parameter_source(option.name or "") is click.core.ParameterSource.COMMANDLINE
     if value and (typed or key not in context.meta):
-        context.meta[key] = value.expanduser().absolute()
+        context.meta[key] = user_path(value)
 
 
 def location_options(command: C) -> C:
@@ -113,6 +121,13 @@ def find_session(
     return session
 
 
+def find_record(archive: "Archive", wanted: str, workspace: str | None = None) -> "Record":
+    """The record with this id, or the session with this name."""
+    if not (archive.entry(wanted) or _RECORD_ID.fullmatch(wanted)):
+        wanted = find_session(archive, wanted, workspace).id
+    return archive.record(wanted)
+
+
 def find_sessions(
     archive: "Archive", words: Iterable[str], workspace: str | None = None, since: str | None = None
 ) -> list["Session"]:
@@ -136,7 +151,7 @@ def find_sessions(
 
 def size_text(size: float) -> str:
     for unit in ("bytes", "KB", "MB"):
-        if size < 1000:
+        if size < 999.5:  # which three digits would round to 1e+03
             return f"{size:.3g} {unit}"
         size /= 1000
     return f"{size:,.1f} GB"
@@ -147,8 +162,10 @@ def printable(untrusted: str) -> str:
     return _CONTROL.sub(lambda found: ascii(found[0])[1:-1], untrusted.replace("\r\n", "\n"))
 
 
-def say(text: str = "") -> None:
-    click.echo(printable(text))
+def say(text: str = "", **style: Any) -> None:
+    """`style` is as for `click.style`, and shows only on a terminal."""
+    shown = printable(text)
+    click.echo(click.style(shown, **style) if style else shown)
 
 
 def say_json(rows: Iterable[Any]) -> None:
@@ -158,8 +175,25 @@ def say_json(rows: Iterable[Any]) -> None:
 
 def say_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
     """Aligned columns that are never cut, so that an id can always be copied."""
-    table = [list(header), *([" ".join(str("" if c is None else c).split()) for c in row] for row in rows)]
-    widths = [max(map(len, column)) for column in zip(*table, strict=True)]
-    head, *lines = ("  ".join(map(str.ljust, row, widths)).rstrip() for row in table)
-    click.secho(head, bold=True)
-    say("\n".join(lines))
+    table = [[_cell(value) for value in row] for row in (header, *rows)]
+    widths = [max(map(_columns, cells)) for cells in zip(*table, strict=True)]
+
+    def line(row: list[str]) -> str:
+        padded = (cell + " " * (width - _columns(cell)) for cell, width in zip(row, widths, strict=True))
+        return "  ".join(padded).rstrip()
+
+    say(line(table[0]), bold=True)
+    say("\n".join(map(line, table[1:])))
+
+
+def _cell(value: object) -> str:
+    return "" if value is None else printable(" ".join(str(value).split()))
+
+
+def _columns(text: str) -> int:
+    """How many of a terminal's it takes."""
+    if text.isascii():
+        return len(text)
+    from rich.cells import cell_len
+
+    return cell_len(text)

@@ -104,6 +104,9 @@ def _examine_client(client: "Client", store: Path) -> Iterator[Finding]:
     elif not client.own_tools:
         detail = "its hosted search cannot be checked from here"
         yield Finding(client.name, "warning", detail, "Keep Web search off in the chat's tools menu.")
+    for fault, serious in client.overrides(groups):
+        fix = "Remove that setting, unless you mean it. Installing again will not."
+        yield Finding(client.name, "failed" if serious else "warning", fault, fix)
 
 
 def check_sandbox(setup: Setup) -> Iterator[Finding]:
@@ -233,7 +236,7 @@ def doctor(engines: bool, as_json: bool) -> None:
     \b
     citebag doctor --engines
     """
-    failed = []
+    failed: list[str] = []
     for finding in _findings(engines):
         if as_json:
             say_json([asdict(finding)])
@@ -241,6 +244,7 @@ def doctor(engines: bool, as_json: bool) -> None:
             say(f"{finding.status:8} {finding.id:14} {finding.detail}")
             if finding.fix:
                 say(f"{'':23} {finding.fix}")
-        failed += [finding.id] * (finding.status == "failed")
+        if finding.status == "failed" and finding.id not in failed:
+            failed.append(finding.id)
     if failed:
         sys.exit(f"error: these checks failed: {', '.join(failed)}.")

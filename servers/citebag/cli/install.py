@@ -9,7 +9,7 @@ from pathlib import Path
 import click
 
 from citebag.cli.common import load_config, printable, say, store_path
-from citebag.cli.serve import replayed_sessions
+from citebag.cli.serve import is_outside, replayed_sessions
 from citebag.clients.client import Client
 from citebag.clients.files import Edit
 from citebag.clients.known import CLIENTS, present
@@ -74,9 +74,9 @@ def install(
     citebag install claude-desktop --replay latest
     """
     config, clients = load_config(), _chosen(name)
-    # A dry run imports no bundle, so it shows the file's name where the ids will be.
-    bundles = [word for word in replay if dry_run and Path(word).expanduser().is_file()]
-    sources = [*replayed_sessions([word for word in replay if word not in bundles], None, None), *bundles]
+    # A dry run takes in no bundle and no bucket's session, so it shows their names where the ids will be.
+    untaken = [word for word in replay if dry_run and is_outside(word)]
+    sources = [*replayed_sessions([word for word in replay if word not in untaken], None, None), *untaken]
 
     def one(client: Client) -> None:
         server = Server(
@@ -121,7 +121,7 @@ def _for_each(clients: Sequence[Client], act: Callable[[Client], None]) -> None:
     """One client's broken config does not hold up the others."""
     failed = False
     for client in clients:
-        click.secho(f"\n{client.title}", bold=True)
+        say(f"\n{client.title}", bold=True)
         try:
             act(client)
         except CitebagError as error:
@@ -138,15 +138,16 @@ def _carry_out(plan: Callable[[], list[Edit]], yes: bool, dry_run: bool) -> bool
         fate = " (new)" if edit.before is None else " (removed)" if edit.after is None else ""
         say(f"{edit.file.path}{fate}")
         for line in edit.diff():
-            click.secho(printable(f"  {line}"), fg="green" if line.startswith("+") else "red")
+            say(f"  {line}", fg="green" if line.startswith("+") else "red")
     if not shown:
         say("Nothing to change.")
     if dry_run:
         return False
-    if shown and not yes and not (sys.stdin.isatty() and click.confirm("Make this change?")):
-        raise CitebagError(
-            "cancelled", "nothing was changed", "Add --yes to make it." * (not sys.stdin.isatty())
-        )
+    if shown and not yes:
+        if not sys.stdin.isatty():
+            raise CitebagError("cancelled", "nothing was changed", "Add --yes to make the change.")
+        if not click.confirm("Make this change?"):
+            raise CitebagError("cancelled", "nothing was changed")
     edits = plan()  # afresh, since a running client may have rewritten its file while we waited
     for edit in edits:
         edit.check_writable()
@@ -181,9 +182,11 @@ def _say_result(client: Client, server: Server) -> None:
     say(f"Still unrecorded: chat attachments, and {client.unrecorded}.")
     steps = list(client.by_hand or [f"Restart {client.title}."])
     steps += (f"Switch off its {tool}: another of your rules overrides ours." for tool in still_on)
-    if not client.passes_variables and (
-        unseen := [name for name in PRIVATE_VARIABLES if os.environ.get(name)]
-    ):
+    steps += (
+        f"Remove an override, unless you mean it: {each.fault}." for each in client.overrides(server.groups)
+    )
+    unseen = [name for name in PRIVATE_VARIABLES if os.environ.get(name)]
+    if unseen and not client.passes_variables:
         steps.append(f"It will not pass on {', '.join(unseen)}: put these settings in citebag's config.")
     say("Left to do:")
     for step in (*steps, "Check the set-up with `citebag doctor`."):

@@ -17,6 +17,7 @@ from citebag.cli.common import (
     open_archive,
     since_option,
     store_path,
+    user_path,
     workspace_option,
 )
 from citebag.cli.tools import budget_option, session_option
@@ -92,11 +93,21 @@ def serve(
         raise click.UsageError("--allow-host goes with --http.")
     sources = replayed_sessions([*replay, *others], workspace, since)
     config = load_config()
-    granted = (*config.files.read, *(str(folder.expanduser().absolute()) for folder in read))
+    granted = (*config.files.read, *(str(user_path(folder)) for folder in read))
     config = replace(config, files=replace(config.files, read=granted))
-    where = (store_path(), config, choose_workspace(workspace))
-    handoff = _handoff(earlier, workspace, budget) if earlier else ("", None)
-    options = Options(*where, groups or tuple(GROUPS), session, budget, sources, then_live, *handoff)
+    brief, continues = _handoff(earlier, workspace, budget) if earlier else ("", None)
+    options = Options(
+        store_path(),
+        config,
+        choose_workspace(workspace),
+        groups or tuple(GROUPS),
+        session=session,
+        budget=budget,
+        replay=sources,
+        then_live=then_live,
+        brief=brief,
+        continues=continues,
+    )
     # Importing the SDK makes many objects and no garbage; collecting meanwhile costs a tenth of start-up.
     gc.disable()
     from citebag.host.stdio import serve_stdio
@@ -120,19 +131,28 @@ def _handoff(word: str, workspace: str | None, budget: int | None) -> tuple[str,
     return opening_brief(archive, session, budget), session.id
 
 
+def _is_bucket(word: str) -> bool:
+    return word.lower().startswith("s3://")
+
+
+def is_outside(word: str) -> bool:
+    """Whether it names a bucket's session or a bundle, and not a session of the archive."""
+    is_file = word != "latest" and user_path(word).is_file()
+    return _is_bucket(word) or word.lower().endswith(".zip") or is_file
+
+
 def replayed_sessions(words: Sequence[str], workspace: str | None, since: str | None) -> tuple[str, ...]:
     """A bundle or a bucket's session is taken in first, because the replay's own records refer to it."""
     ids: list[str] = []
     for word in words:
-        path = Path(word).expanduser()
-        if word.lower().startswith("s3://"):
+        if _is_bucket(word):
             from citebag.exchange.sync.syncing import pull_session
 
             ids.append(pull_session(open_archive(create=True), word, load_config()))
-        elif path.suffix.lower() == ".zip" or (word != "latest" and path.is_file()):
+        elif is_outside(word):
             from citebag.exchange.bundle.importing import import_bundle
 
-            ids += import_bundle(open_archive(create=True), path).sessions
+            ids += import_bundle(open_archive(create=True), user_path(word)).sessions
         else:
             ids += (session.id for session in find_sessions(open_archive(), [word], workspace, since))
     return tuple(dict.fromkeys(ids))

@@ -5,23 +5,23 @@ import sys
 
 import click
 
-from citebag.cli.common import find_session, open_archive, say, say_json, say_table
+from citebag.cli.common import find_record, open_archive, say, say_json, say_table
 from citebag.cli.log import say_calls
 from citebag.cli.show_search import search_tables
 from citebag.model.errors import CitebagError
-from citebag.model.records import HASH_PREFIX, Json, Record
+from citebag.model.records import HASH_PREFIX, LOOSE_BYTES, Json, Record, present
 from citebag.store.archive import Archive
 
-_RAW = {"call": "result", "snapshot": "body", "event": "text"}
+_RAW = {"call": "result", "snapshot": "body", "event": "text", "file": "object"}
 _NOT_LISTED = {"kind", "id", "refs", "salt", "details"}
 
 
 @click.command()
 @click.argument("name", metavar="ID")
 @click.option("--json", "as_json", is_flag=True, help="Print the record.")
-@click.option("--raw", is_flag=True, help="Print the exact bytes: a call's result or a snapshot's body.")
+@click.option("--raw", is_flag=True, help="Print the exact bytes: a call's result, a page or a file.")
 def show(name: str, as_json: bool, raw: bool) -> None:
-    """Show a call, a snapshot, a session or an object.
+    """Show a call, a snapshot, a session, a file's version or an object.
 
     \b
     citebag show c_9f2c41d07be35a18
@@ -30,30 +30,19 @@ def show(name: str, as_json: bool, raw: bool) -> None:
     if as_json and raw:
         raise click.UsageError("Give --json or --raw, not both.")
     archive = open_archive()
-    if entry := archive.entry(name):
-        record = archive.read(entry)
-        if raw:
-            _write(
-                archive,
-                record.get(_RAW[record.kind], record.hash)
-                if record.kind in _RAW and name != record.hash
-                else record.hash,
-            )
-        elif as_json:
-            marks = {"id": record.id, "hash": record.hash} | (
-                {"origin": entry.origin} if entry.origin else {}
-            )
-            say_json([record.fields | marks])
-        else:
-            _say_record(archive, record)
-    elif name.startswith(HASH_PREFIX):
+    if name.startswith(HASH_PREFIX) and not archive.entry(name):
         _show_object(archive, name, as_json, raw)
-    elif name.startswith(("c_", "s_", "e_")):
-        archive.record(name)  # says that it is missing
+        return
+    record = find_record(archive, name)
+    if raw:
+        # Asked for by its hash, a record is an object like any other.
+        content = record.get(_RAW.get(record.kind, "")) if name != record.hash else None
+        _write(archive, content or record.hash)
+    elif as_json:
+        marks = {"id": record.id, "hash": record.hash} | present(origin=archive.origin(record))
+        say_json([record.fields | marks])
     else:
-        click.get_current_context().invoke(
-            show, name=find_session(archive, name).id, as_json=as_json, raw=raw
-        )
+        _say_record(archive, record)
 
 
 def _write(archive: Archive, digest: str) -> None:
@@ -70,11 +59,21 @@ def _show_object(archive: Archive, digest: str, as_json: bool, raw: bool) -> Non
         archive.objects.check(digest)
         say_json([{"id": digest, "kind": "object", "size": size}])
     else:
-        say(f"object {digest}, {size:,} bytes\n\n{archive.objects.text(digest)}")
+        say(f"object {digest}, {size:,} bytes\n\n{_as_text(archive, digest, size)}")
+
+
+def _as_text(archive: Archive, digest: str, size: int) -> str:
+    if size > LOOSE_BYTES:
+        return "It is too large to show. --raw gives its bytes."
+    try:
+        return archive.objects.read(digest).decode()
+    except UnicodeDecodeError:
+        return "It is not UTF-8 text. --raw gives its bytes."
 
 
 def _section(title: str) -> None:
-    click.secho(f"\n{title}", bold=True, underline=True)
+    say()
+    say(title, bold=True, underline=True)
 
 
 def _say_fields(fields: Json) -> None:
@@ -86,7 +85,7 @@ def _say_fields(fields: Json) -> None:
 
 
 def _say_record(archive: Archive, record: Record) -> None:
-    click.secho(f"{record.kind} {record.id}", bold=True)
+    say(f"{record.kind} {record.id}", bold=True)
     _say_fields({name: value for name, value in record.fields.items() if name not in _NOT_LISTED})
     match record.kind:
         case "session":

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from citebag.cli.common import find_session, load_config, open_archive, say, store_path, workspace_option
+from citebag.cli.common import find_record, load_config, open_archive, say, store_path, workspace_option
 
 if TYPE_CHECKING:
     from citebag.viewer.serving import Viewer
@@ -33,7 +33,7 @@ def view(wanted: str | None, port: int, no_browser: bool, workspace: str | None,
     from citebag.viewer.serving import Viewer
 
     config, archive = load_config(), open_archive(create=not wanted)
-    first = (archive.entry(wanted) or find_session(archive, wanted, workspace)).id if wanted else ""
+    first = find_record(archive, wanted, workspace).id if wanted else ""
     command = [sys.executable, "-P", "-m", "citebag.cli", f"--store={store_path()}"]
     viewer = Viewer(archive, port, [*command, f"--config={config.path}"] if config.path else command)
     if attached:
@@ -55,10 +55,7 @@ def _obey(viewer: "Viewer") -> None:
         # Not sys.stdin, whose lock a thread must not hold while the interpreter exits.
         with open(sys.stdin.fileno(), "rb", buffering=0, closefd=False) as lines:
             for line in lines:
-                say(
-                    "opened"
-                    if open_in_browser(viewer.access.one_use_link(line.decode().strip()))
-                    else "closed"
-                )
+                opened = open_in_browser(viewer.access.one_use_link(line.decode().strip()))
+                say("opened" if opened else "closed")
     finally:
         viewer.stop()

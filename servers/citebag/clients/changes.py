@@ -9,7 +9,7 @@ from msgspec import Struct
 from citebag.clients import jsonc
 from citebag.clients.syntax import ABSENT, Key, Settings, Syntax, lookup, merged, nested
 
-_PRIVATE = {"env", "environment", "headers", "http_headers", "url", "bearer_token", "oauth"}
+_VARIABLES = {"env", "environment"}  # of an entry; install carries the user's own over
 
 
 class Change(Struct, frozen=True):
@@ -75,26 +75,35 @@ def _items(value: Any) -> list[Any]:
     return value if isinstance(value, list) else []
 
 
-def diff(before: Any, after: Any, key: Key = ()) -> Iterator[str]:
+def diff(before: Any, after: Any, ours: Sequence[Change], key: Key = ()) -> Iterator[str]:
     """By key, since a changed line, or one beside it, may hold another entry's secrets."""
     if json.dumps(before, sort_keys=True, default=repr) == json.dumps(after, sort_keys=True, default=repr):
         return
     if isinstance(before, dict) or isinstance(after, dict):
         old, new = (each if isinstance(each, dict) else {} for each in (before, after))
-        yield from _line("-", key, ABSENT if before is old else before)
+        yield from _line("-", key, ABSENT if before is old else before, ours)
         for name in old | new:
-            yield from diff(old.get(name, ABSENT), new.get(name, ABSENT), (*key, name))
-        yield from _line("+", key, ABSENT if after is new else after)
+            yield from diff(old.get(name, ABSENT), new.get(name, ABSENT), ours, (*key, name))
+        yield from _line("+", key, ABSENT if after is new else after, ours)
     elif key[0] == "permissions" and list in (type(before), type(after)):
         for sign, these, those in (("-", before, after), ("+", after, before)):
             changed = (item for item in _items(these) if item not in _items(those))
             yield from (f"{sign} {'.'.join(key)}: {json.dumps(item)}" for item in changed)
     else:
-        yield from _line("-", key, before)
-        yield from _line("+", key, after)
+        yield from _line("-", key, before, ours)
+        yield from _line("+", key, after, ours)
 
 
-def _line(sign: str, key: Key, value: Any) -> Iterator[str]:
+def _line(sign: str, key: Key, value: Any, ours: Sequence[Change]) -> Iterator[str]:
     if value is not ABSENT:
-        shown = "(hidden)" if _PRIVATE & set(key) else json.dumps(value, ensure_ascii=False, default=str)
+        hidden = _may_be_secret(key, value, ours)
+        shown = "(hidden)" if hidden else json.dumps(value, ensure_ascii=False, default=str)
         yield f"{sign} {'.'.join(key)} = {shown}"
+
+
+def _may_be_secret(key: Key, value: Any, ours: Sequence[Change]) -> bool:
+    """That is any text in the entry for citebag that we did not write ourselves."""
+    if "citebag" not in key:
+        return False
+    written = [lookup(nested(change.key, change.value), key) for change in ours]
+    return bool(_VARIABLES & set(key)) or (isinstance(value, str | list) and value not in written)

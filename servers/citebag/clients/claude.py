@@ -10,8 +10,9 @@ from citebag.clients import jsonc
 from citebag.clients.changes import Change
 from citebag.clients.client import Client, Launch, command_entry, place
 from citebag.clients.files import ConfigFile
+from citebag.clients.overrides import Overlay, all_folders, overlay, project_folders
 from citebag.clients.server import Server
-from citebag.clients.syntax import Settings, lookup
+from citebag.clients.syntax import Settings, lookup, nested
 from citebag.host.catalog import GROUPS
 from citebag.model.errors import CitebagError
 from citebag.model.layout import MAX_CHARS
@@ -40,9 +41,23 @@ class ClaudeCode(Client):
         lists = {"allow": self._allowed(server), "deny": self.replaced(server.groups)}
         return [[], [Change("item", ("permissions", name), tool) for name in lists for tool in lists[name]]]
 
-    def is_off(self, tool: str) -> bool:
+    def is_off(self, tool: str, above: Sequence[Settings] = ()) -> bool:
+        """No other file can lift a denial."""
         denied = lookup(self.files()[1].settings(), ("permissions", "deny"))
         return isinstance(denied, list) and tool in denied
+
+    def overlays(self) -> list[Overlay]:
+        own, root = self.files()[0], (project_folders() or [Path.cwd()])[0]
+        found = [overlay([ConfigFile(folder / ".mcp.json", jsonc) for folder in all_folders()], here=True)]
+        projects = own.settings().get("projects")
+        for folder, settings in projects.items() if isinstance(projects, dict) else ():
+            disabled = lookup(settings, ("disabledMcpServers",))
+            if isinstance(disabled, list) and "citebag" in disabled:
+                settings = nested((*self.entry_key, "enabled"), False)
+            found.append(
+                Overlay(f"the settings for {folder} in {own.path}", [settings], Path(folder) == root)
+            )
+        return found
 
     def launch(self, program: str, server: Server, arguments: Sequence[str]) -> Launch:
         servers = {"mcpServers": {"citebag": self.entry(server) | {"env": server.environment}}}
@@ -93,8 +108,11 @@ class ClaudeDesktop(Client):
     def settings(self, server: Server) -> list[list[Change]]:
         return [[]]
 
-    def is_off(self, tool: str) -> bool:
+    def is_off(self, tool: str, above: Sequence[Settings] = ()) -> bool:
         return False
+
+    def overlays(self) -> list[Overlay]:
+        return []
 
     def program(self) -> NoReturn:
         remedy = (

@@ -3,14 +3,16 @@
 import os
 import shutil
 from abc import ABC, abstractmethod
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
+from functools import reduce
 from pathlib import Path
 from typing import NamedTuple
 
 from citebag.clients.changes import Change
 from citebag.clients.files import ConfigFile, Edit
+from citebag.clients.overrides import Overlay, Override
 from citebag.clients.server import PLACE_VARIABLES, Server
-from citebag.clients.syntax import Key, Settings, lookup
+from citebag.clients.syntax import Key, Settings, lookup, merged
 from citebag.model.errors import CitebagError
 
 # What people tune in an entry, and a new install therefore keeps.
@@ -45,8 +47,11 @@ class Client(ABC):
         """For each file, the changes beside the entry."""
 
     @abstractmethod
-    def is_off(self, tool: str) -> bool:
-        """Whether its settings switch off this one of `own_tools`."""
+    def is_off(self, tool: str, above: Sequence[Settings] = ()) -> bool:
+        """Whether the user's settings, with those `above` laid over them, switch off one of `own_tools`."""
+
+    @abstractmethod
+    def overlays(self) -> list[Overlay]: ...
 
     @abstractmethod
     def launch(self, program: str, server: Server, arguments: Sequence[str]) -> Launch:
@@ -69,6 +74,19 @@ class Client(ABC):
 
     def still_on(self, groups: Collection[str]) -> list[str]:
         return [tool for tool in self.replaced(groups) if not self.is_off(tool)]
+
+    def overrides(self, groups: Collection[str]) -> Iterator[Override]:
+        """What profiles and projects undo of an install."""
+        off = [tool for tool in self.replaced(groups) if self.is_off(tool)]
+        for where, layers, here in self.overlays():
+            if on := [tool for tool in off if not self.is_off(tool, layers)]:
+                yield Override(f"{', '.join(on)} is switched on again by {where}", here)
+            entry = lookup(reduce(merged, layers, {}), self.entry_key)
+            if lookup(entry, ("enabled",)) is False:
+                yield Override(f"citebag is switched off by {where}", here)
+            elif isinstance(entry, dict) and entry.keys() & {"command", "args", "url"}:
+                # It may serve as well as ours. A project's command is never run to find out.
+                yield Override(f"the entry for citebag is replaced by {where}", serious=False)
 
     def installing(self, server: Server) -> list[Edit]:
         old = self.registered() or {}

@@ -1,5 +1,6 @@
 """A client's config file, with a backup and a journal beside it for as long as citebag is installed."""
 
+import json
 import os
 import stat
 import tempfile
@@ -19,11 +20,15 @@ from citebag.store.database import sync_folder
 _BOM = "\ufeff"
 
 
-class _Journal(msgspec.Struct, frozen=True):
+class Journal(msgspec.Struct, frozen=True):
     before: str | None  # the text without citebag; None: there was no file
     after: str | None
     changes: Sequence[Change]
     folders: int  # how many of those above the file were made for it
+
+    def encode(self) -> bytes:
+        # Not msgspec's JSON, which refuses the lone surrogates that a client's may hold.
+        return json.dumps(msgspec.to_builtins(self)).encode()
 
 
 @dataclass(frozen=True)
@@ -51,7 +56,7 @@ class ConfigFile:
     def own_settings(self) -> Settings:
         """As they would be without citebag."""
         with self._explaining():
-            text, journal = self._text(), self._read_journal()
+            text, journal = self._text(), self.read_journal()
             return self.load(self._reverted(text, journal) if journal else text)
 
     def load(self, text: str | None) -> Settings:
@@ -61,25 +66,25 @@ class ConfigFile:
         """An earlier install is taken back first, so that nothing of its options stays."""
         self.settings()  # raises if the client could not read them
         with self._explaining():
-            text, earlier = self._text(), self._read_journal()
+            text, earlier = self._text(), self.read_journal()
             before = self._reverted(text, earlier) if earlier else text
             after = _dressed(apply(self.syntax, self._bare(before), changes), like=text)
             if self.load(after) == self.load(text):
                 return Edit(self, text, text, earlier)
         missing = sum(not folder.exists() for folder in self.path.parents)
         return Edit(
-            self, text, after, _Journal(before, after, changes, earlier.folders if earlier else missing)
+            self, text, after, Journal(before, after, changes, earlier.folders if earlier else missing)
         )
 
     def uninstalling(self, unrecorded: Sequence[Change]) -> "Edit":
         """With no journal, as after a registration by hand, `unrecorded` is what gets taken back."""
         with self._explaining():
             text = self._text()
-            journal = self._read_journal() or _Journal("", None, unrecorded, 0)
+            journal = self.read_journal() or Journal("", None, unrecorded, 0)
             after = self._reverted(text, journal)
             return Edit(self, text, after, None, journal.folders)
 
-    def _reverted(self, text: str | None, journal: _Journal) -> str | None:
+    def _reverted(self, text: str | None, journal: Journal) -> str | None:
         if text is None:
             return None
         if text == journal.after:
@@ -98,12 +103,12 @@ class ConfigFile:
             return self.syntax.BLANK
         return (text.replace("\r\n", "\n") if _is_crlf(text) else text).removeprefix(_BOM)
 
-    def _read_journal(self) -> _Journal | None:
+    def read_journal(self) -> Journal | None:
         if not self.journal.exists():
             return None
         try:
-            return msgspec.json.decode(self.journal.read_bytes(), type=_Journal)
-        except msgspec.DecodeError:
+            return msgspec.convert(json.loads(self.journal.read_bytes()), Journal)
+        except (ValueError, msgspec.ValidationError):
             remedy = f"Delete it and try again. {self.backup} has the earlier settings."
             raise Damaged(f"{self.journal} is damaged", remedy) from None
 
@@ -137,7 +142,7 @@ class Edit:
     file: ConfigFile
     before: str | None  # None: no file
     after: str | None
-    journal: _Journal | None  # None: citebag is not installed afterwards
+    journal: Journal | None  # None: citebag is not installed afterwards
     spare_folders: int = 0
 
     @property
@@ -145,7 +150,9 @@ class Edit:
         return self.before != self.after
 
     def diff(self) -> list[str]:
-        return list(diff(self.file.load(self.before), self.file.load(self.after)))
+        journals = (self.file.read_journal(), self.journal)
+        ours = [change for journal in journals if journal for change in journal.changes]
+        return list(diff(self.file.load(self.before), self.file.load(self.after), ours))
 
     def check_writable(self) -> None:
         target = self.file.path.resolve()
@@ -164,7 +171,7 @@ class Edit:
             if self.before is not None:
                 _replace(file.backup, ((self.journal and self.journal.before) or self.before).encode())
             if self.journal:  # first, so that no crash leaves a change that cannot be taken back
-                _replace(file.journal, msgspec.json.encode(self.journal))
+                _replace(file.journal, self.journal.encode())
             _replace(target, self.after.encode())
         if not self.journal and file.journal.exists():
             file.backup.unlink(missing_ok=True)

@@ -110,9 +110,9 @@ def _step(text: str) -> str:
 
 def _spelt(value: Any, text: str, margin: str | None) -> str:
     """With no margin, on one line."""
-    if margin is None:
-        return json.dumps(value, ensure_ascii=False)
-    return json.dumps(value, ensure_ascii=False, indent=_step(text)).replace("\n", f"\n{margin}")
+    spelt = json.dumps(value, ensure_ascii=False, indent=None if margin is None else _step(text))
+    escaped = spelt.encode(errors="backslashreplace").decode()  # lone surrogates, as JSON writes them
+    return escaped.replace("\n", f"\n{margin}")
 
 
 def put(text: str, key: Key, value: Any) -> str:

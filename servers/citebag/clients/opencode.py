@@ -13,6 +13,7 @@ from citebag.clients import jsonc
 from citebag.clients.changes import Change
 from citebag.clients.client import Client, Launch, place
 from citebag.clients.files import ConfigFile, Edit
+from citebag.clients.overrides import Overlay, all_folders, overlay, project_folders
 from citebag.clients.server import Server
 from citebag.clients.syntax import Settings, merged
 from citebag.model.errors import CitebagError
@@ -37,8 +38,23 @@ def _rules(settings: Settings) -> Settings:
     return {"*": rules} if isinstance(rules, str) else rules if isinstance(rules, dict) else {}
 
 
-def _tables(value: object) -> list[Settings]:
-    return [each for each in value.values() if isinstance(each, dict)] if isinstance(value, dict) else []
+def _layers(project: Sequence[Settings]) -> list[Settings]:
+    """A project's files override all of the user's but those in OPENCODE_CONFIG_DIR."""
+    own = [file.settings() for files in _places() for file in files]
+    at = len(own) - len(_NAMES) if os.environ.get("OPENCODE_CONFIG_DIR") else len(own)
+    return [*own[:at], *project, *own[at:]]
+
+
+def _agents_allowing(layers: Sequence[Settings], tool: str) -> list[str]:
+    """An agent's own rules come after the common ones."""
+    agents = reduce(merged, (layer.get("agent") or {} for layer in layers))
+    return [
+        name
+        for name, agent in (agents.items() if isinstance(agents, dict) else ())
+        if isinstance(agent, dict)
+        and not agent.get("disable")
+        and _action(_rules(agent), tool) not in (None, "deny")
+    ]
 
 
 def _action(rules: Settings, tool: str) -> object:
@@ -62,8 +78,11 @@ class OpenCode(Client):
     own_tools = {"search": "websearch", "fetch": "webfetch"}  # noqa: RUF012
 
     def files(self) -> list[ConfigFile]:
+        """The one that an earlier install edited, else the last that exists, else the first."""
         files = _places()[-1]
-        return [max(files, key=lambda f: (f.journal.exists(), f.path.exists() and 1 + files.index(f)))]
+        edited = [file for file in files if file.journal.exists()]
+        existing = [file for file in files if file.path.exists()]
+        return (edited or existing)[-1:] or files[:1]
 
     def entry(self, server: Server) -> Settings:
         # In code mode, OpenCode 2 hides the tools behind a script tool.
@@ -88,13 +107,16 @@ class OpenCode(Client):
         others = [file for files in _places() for file in files if file not in self.files()]
         return [*super().uninstalling(), *(file.uninstalling([]) for file in others if file.journal.exists())]
 
-    def is_off(self, tool: str) -> bool:
-        layers = [file.settings() for files in _places() for file in files]
-        agents = reduce(merged, (layer.get("agent") or {} for layer in layers))
-        # An agent's own rules come after the common ones.
-        own = [_rules(agent) for agent in _tables(agents) if not agent.get("disable")]
-        common = reduce(merged, map(_rules, layers))
-        return _denies(common, tool) and all(_action(rules, tool) in (None, "deny") for rules in own)
+    def is_off(self, tool: str, above: Sequence[Settings] = ()) -> bool:
+        layers = _layers(above)
+        return _denies(reduce(merged, map(_rules, layers)), tool) and not _agents_allowing(layers, tool)
+
+    def overlays(self) -> list[Overlay]:
+        folders = project_folders() or all_folders()
+        folders += [folder / ".opencode" for folder in (*reversed(folders), Path.home())]
+        files = [ConfigFile(folder / name, jsonc) for folder in folders for name in _NAMES]
+        own = [file for each in _places() for file in each]
+        return [overlay([file for file in files if file not in own], here=True)]
 
     def launch(self, program: str, server: Server, arguments: Sequence[str]) -> Launch:
         try:
@@ -107,6 +129,9 @@ class OpenCode(Client):
             "mcp": {"citebag": self.entry(server) | {"environment": server.environment}},
             "permission": _rules(given) | self._permissions(server, denied),
         }
+        layers = [*_layers(self.overlays()[0].layers), given]
+        if agents := [name for tool in self.own_tools.values() for name in _agents_allowing(layers, tool)]:
+            ours["agent"] = {name: {"permission": dict.fromkeys(denied, "deny")} for name in agents}
         words = list(arguments)
         if _has_shared_service(program) and "--standalone" not in words:
             words.insert(int(words[:1] == ["run"]), "--standalone")

@@ -9,6 +9,8 @@ from pathlib import Path
 
 from citebag.config import ENGINE_KEY_VARIABLES
 from citebag.host.catalog import GROUPS, tools_of
+from citebag.model.errors import CitebagError
+from citebag.model.records import representable
 
 # They say where citebag's other folders are, and some clients do not pass them on.
 PLACE_VARIABLES = ("XDG_CONFIG_HOME", "XDG_CACHE_HOME")
@@ -30,6 +32,12 @@ class Server:
     config: str | None  # None: there is no file yet, and the platform's will be read once there is
     approve_all: bool = False
     options: tuple[str, ...] = ()  # more for `citebag serve`
+
+    def __post_init__(self) -> None:
+        for word in (*self.command, *self.environment.values()):
+            if representable(word) != word:
+                cause = f"{representable(word)} is not valid text, so no client's settings can hold it"
+                raise CitebagError("invalid_input", cause, "Rename it.")
 
     @property
     def command(self) -> list[str]:
