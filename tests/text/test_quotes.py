@@ -2,11 +2,23 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from citebag.text.quotes import find_quotes
+from citebag.replay.sieve import Sieve, Sought, gist
+from citebag.text.quotes import Quote, find_quote
+
+FILLER = "Gulls wheel above grey piers.\n\n" * 200
 
 
 def found(quote, text, shown=()):
-    return find_quotes([quote], text, shown)[0]
+    """The verdict must be the same when the text is a small part of a page, and is sifted out of it."""
+    match = find_quote(Quote(quote), text, shown)
+    if match and match.passes:
+        page, sought = f"{FILLER}{text}\n\n{FILLER}", Sought(quote)
+        assert sought.may_be_in(gist(page))
+        sifted = Sieve(page).find(sought, [(a + len(FILLER), b + len(FILLER)) for a, b in shown], near=False)
+        assert (sifted.verdict, sifted.start - len(FILLER)) == (match.verdict, match.start)
+    elif match:
+        assert Sieve(f"{FILLER}{text}\n\n{FILLER}").find(Sought(quote), (), near=True).verdict == "near"
+    return match
 
 
 def verdict(quote, text):
@@ -32,7 +44,30 @@ def verdict(quote, text):
         ("潮汐每天涨落两次,非常规律", "据说潮汐每天**涨落**\n两次，非常规律。"),
         ("น้ำขึ้นวันละสองครั้ง", "ที่นี่น้ำขึ้น\u200bวันละ สองครั้งเสมอ"),
         ("[T]he tide … twice a day", "Here the tide, as we know, rises twice a day."),
-        ("[The tide] rises twice and fall[s] again", "It rises twice and falling again"),
+        ("[The tide] rises twice and fall[s] again", "We watch the tide. It rises twice and falling again"),
+        ("[Smith] said it was safe", "Ann Smith came. She said it was safe."),
+        ("[Smith] said it was safe", "Ann Smith, the mayor, said it was safe."),
+        ("the ford is safe [to cross]", "They say the ford is safe. Boats wait."),
+        ("they recieve [sic] the post", "they recieve the post daily"),
+        ("they recieve [sic]", "they recieve post daily"),
+        ("the ford is safe (emphasis added)", "the ford is safe today"),
+        ("The ford is safe. […] Cross at noon.", "The ford is safe. Do not swim. Cross at noon."),
+        (
+            "The ford is safe... Cross at noon.",
+            f"The ford is safe.\n\n{'No boats go. ' * 90}\n\nCross at noon.",
+        ),
+        ("The ford is safe . . . . Cross at noon", "The ford is safe at low tide. Cross at noon."),
+        ("...the ford is safe...", "They say the ford is safe at low tide."),
+        ("潮汐每天涨落⋯⋯非常规律", "潮汐每天涨落两次，非常规律。"),
+        ("潮は満ち（中略）引いていく", "潮は満ちて、やがて引いていく。"),
+        ("ज्वार दिन में दो बार आता है।", "ज्वार दिन में दो बार आता है, और फिर उतरता है"),
+        ("ΟΔΟΣ ΤΗΣ ΘΑΛΑΣΣΑΣ", "η οδος της θαλασσας"),
+        ("die STRASSE ist frei", "Die Straße ist frei."),
+        ("«прилив бывает дважды»", "Прилив бывает\xa0дважды в день."),
+        ("５．５ ｍｇ per day", "take 5.5 mg per day"),
+        ("1,200 – 1,300", "| 1,200–1,300 |"),
+        ("The tide rises twice", "the tide rises twice^12^ a day"),
+        ("the lighthouse keeper", "the light-\nhouse keeper"),
     ],
 )
 def test_typography_and_marks_do_not_matter(quote, text):
@@ -71,6 +106,26 @@ def test_typography_and_marks_do_not_matter(quote, text):
         ("the drug is [un]safe for us", "the drug is safe for us"),
         ("sales [fell] by a third", "sales rose by a third"),
         ("the dose is [50] mg", "the dose is 5 mg"),
+        ("[Jones] said it was safe", "Jones left. Then Smith said it was safe."),
+        ("[Jones] said it was safe", "Smith came. He said it was safe."),
+        ("the winner was [Jones]", "Jones ran, but the winner was Smith."),
+        ("in the spring sales [fell]", "in the spring sales rose"),
+        ("Ann Smyth won the race", "Ann Smith won the race"),
+        ("Smith … was convicted", "Smith was acquitted. Jones was convicted."),
+        ("it was won by … Jones", "it was won by Smith, who beat Jones"),
+        ("the dose is … 50 mg", "the dose is 5 mg and the fatal one 50 mg"),
+        ("The ford is … Cross at noon.", "The ford is not safe. Boats wait. Cross at noon."),
+        ("it cost them five", "it cost them five million"),
+        ("fifty people came along", "two hundred and fifty people came along"),
+        ("es kostet 5", "es kostet 5 Millionen"),
+        ("then add about 1", "then add about 1 1/2 cups"),
+        ("5 mg is the dose", "< 5 mg is the dose"),
+        ("safe for children", "it is no longer safe for children"),
+        ("safe for children", "it has never really been safe for children"),
+        ("safe for children", "it is not “safe for children”"),
+        ("この薬は安全", "この薬は安全ではありません"),
+        ("이 약은 안전", "이 약은 안전하지 않다"),
+        ("безопасно для детей", "это не безопасно для детей"),
         ("安全的药物", "这是不安全的药物"),
         ("这种药物对儿童安全", "这种药物对儿童不安全"),
         ("五个人参加了", "有十五个人参加了"),
@@ -95,6 +150,17 @@ def test_a_faithful_place_and_then_a_shown_one_is_preferred():
     text = "high water. " * 1000
     match = found("high water", text, [(6000, 6020)])
     assert (match.verdict, match.start, match.shown) == ("exact", 6000, True)
+
+
+def test_a_link_target_can_be_quoted_exactly():
+    assert verdict("example/a) rises", "the [tide](https://x.example/a) rises") == "exact"
+
+
+def test_no_edge_of_a_sifted_stretch_hides_a_negation():
+    sought = Sought("safe for children")
+    for lead in range(960, 1010):
+        page = f"{'x' * lead} is not\nsafe for children\n{FILLER}"
+        assert Sieve(page).find(sought, (), near=True).flaw == "it leaves out a negation"
 
 
 WORDS = st.lists(st.from_regex(r"[b-h]{3,7}|[1-9]\d?\.\d", fullmatch=True), min_size=8, max_size=30)

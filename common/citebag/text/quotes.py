@@ -7,24 +7,29 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from difflib import SequenceMatcher
+from functools import cached_property
 from itertools import islice, pairwise
 from typing import Literal
 
-from citebag.text.distortions import cut_flaw, edit_flaw, unit_flaw
+from citebag.text.distortions import cut_flaw, edge_flaw, edit_flaw, name_flaw, splice_flaw, unit_flaw
 from citebag.text.wording import legible, tokens, unmarked, without_bullets, without_optional
 
 Verdict = Literal["exact", "normalized", "near"]
 Span = tuple[int, int]
 
 NEAR = 0.6  # the share of tokens that a quotation and its source must have in common
-_ELLIPSIS_TOKENS = 200  # the most that an ellipsis stands for
+ELLIPSIS_TOKENS = 600  # the most that an ellipsis stands for
 _BRACKET_TOKENS = 12
 _PLACES = 200  # tried for one string in one stretch of text
 _PROBES = 48
-_EDIT = re.compile(r"[\[(] ?(?:…+|\.{3}) ?[\])]|…+|\.(?: ?\.){2,3}|([A-Za-z]{0,30}\[[^\[\]]{0,100}\][a-z]*)")
+_ELLIPSIS = r"[…⋯]+|\.(?: ?\.){2,3}"
+_EDIT = re.compile(
+    rf"[\[(（【] ?(?:{_ELLIPSIS}|中略) ?[\])）】]|{_ELLIPSIS}|[\[(](?:sic!?|emphasis (?:added|mine))[\])]"
+    r"|([A-Za-z]{0,30}\[[^\[\]]{0,100}\][a-z]*)"
+)
 _CHANGED_CAPITAL = re.compile(r"(?<!\w)\[([^\W\d])\](?=[^\W\d])")
 _ENDS = " \t\r\n\0\"'‘’‚“”„«»‹›「」『』"
-_STOPS = ".,;:。，、"
+_STOPS = ".,;:。．，、；：،؛।۔"
 
 
 @dataclass(frozen=True)
@@ -69,9 +74,12 @@ class _Coded:
         return self.starts[first], self.ends[stop - 1]
 
 
-class _Quote:
-    def __init__(self, written: str, codes: dict[str, str]) -> None:
-        self.written, self._codes = written.strip(), codes
+class Quote:
+    """A quotation, with one character for each token in `whole`, `unlisted` and `pieces`."""
+
+    def __init__(self, written: str) -> None:
+        self.written = written.strip()
+        self.codes: dict[str, str] = {}
         self.plain = _trimmed(unmarked(self.written))
         self.whole = self._code(self.plain)
         self.unlisted = self._code(without_bullets(self.plain))
@@ -86,7 +94,13 @@ class _Quote:
             self.inserted[-1] += (edit or "").replace("[", "").replace("]", "")
 
     def _code(self, plain: str) -> str:
-        return "".join(self._codes.setdefault(key, chr(len(self._codes) + 1)) for key, _, _ in tokens(plain))
+        return "".join(self.codes.setdefault(key, chr(len(self.codes) + 1)) for key, _, _ in tokens(plain))
+
+    @cached_property
+    def longest_piece(self) -> list[str]:
+        """Tokens that any text which has the quotation has in a row."""
+        keys = list(self.codes)
+        return [keys[ord(code) - 1] for code in max(self.pieces, key=len, default="")]
 
 
 def _trimmed(plain: str) -> str:
@@ -98,38 +112,37 @@ def has_words(quote: str) -> bool:
     return any(map(str.isalnum, unmarked(quote)))
 
 
-def find_quotes(quotes: Sequence[str], text: str, shown: Sequence[Span] = ()) -> list[Match | None]:
-    """The best place for each quotation. Of equally good ones, one within `shown` wins."""
-    codes: dict[str, str] = {}
-    wanted = [_Quote(quote, codes) for quote in quotes]
-    plain, whole = unmarked(text), (0, len(text))
-    best: list[Match | None] = [None] * len(wanted)
-
-    def offer(number: int, matches: Iterator[Match]) -> None:
+def find_quote(quote: Quote, text: str, shown: Sequence[Span] = (), page: str | None = None) -> Match | None:
+    """The best place. Of equally good ones, one within `shown` wins. `text` may be a part of a `page`."""
+    if not quote.pieces:
+        return None
+    plain = unmarked(text)
+    best = None
+    for matches in _attempts(quote, text, plain, [*shown, (0, len(text))]):
         for match in matches:
             match = replace(match, shown=all(is_within(span, shown) for span in match.spans))
-            if not (held := best[number]) or match.merit > held.merit:
-                best[number] = match
-
-    def unsettled() -> list[tuple[int, _Quote]]:
-        settled = [bool(match and match.passes and (match.shown or not shown)) for match in best]
-        return [(n, quote) for n, quote in enumerate(wanted) if quote.pieces and not settled[n]]
-
-    for number, quote in unsettled():
-        offer(number, _verbatim(quote, text, plain, [*shown, whole]))
-    for reading in dict.fromkeys((plain, without_optional(plain))) if unsettled() else ():
-        coded = _Coded(reading, codes)
-        stretches = [(bisect_left(coded.starts, a), bisect_left(coded.starts, b)) for a, b in (*shown, whole)]
-        for number, quote in unsettled():
-            for pieces in dict.fromkeys((quote.whole, quote.unlisted)):
-                offer(number, _in_order(quote, [pieces], ["", ""], coded, stretches))
-            if quote.pieces != [quote.unlisted]:
-                offer(number, _in_order(quote, quote.pieces, quote.inserted, coded, stretches))
-            if not ((held := best[number]) and held.likeness == 1):
-                offer(number, _nearest(quote, coded))
-        if not unsettled():
+            if not best or match.merit > best.merit:
+                best = match
+        if best and best.passes and (best.shown or not shown):
             break
-    return [match and _explained(match, quote, plain) for match, quote in zip(best, wanted, strict=True)]
+    if best and best.passes and (flaw := name_flaw(" ".join(quote.inserted), page or text)):
+        best = replace(best, verdict="near", flaw=flaw)
+    return best and _explained(best, quote, plain)
+
+
+def _attempts(quote: Quote, text: str, plain: str, stretches: Sequence[Span]) -> Iterator[Iterator[Match]]:
+    """From the strictest to the most lenient."""
+    yield _verbatim(quote, text, plain, stretches)
+    readings = []
+    for reading in dict.fromkeys((plain, without_optional(plain))):
+        readings.append(coded := _Coded(reading, quote.codes))
+        ranges = [(bisect_left(coded.starts, a), bisect_left(coded.starts, b)) for a, b in stretches]
+        for unedited in dict.fromkeys((quote.whole, quote.unlisted)):
+            yield _in_order(quote, [unedited], ["", ""], coded, ranges)
+        if quote.pieces != [quote.unlisted] or any(quote.inserted):
+            yield _in_order(quote, quote.pieces, quote.inserted, coded, ranges)
+    for coded in readings:
+        yield _nearest(quote, coded)
 
 
 def is_within(span: Span, stretches: Sequence[Span]) -> bool:
@@ -144,7 +157,7 @@ def _places(needle: str, haystack: str, start: int, end: int) -> Iterator[int]:
         start += 1
 
 
-def _verbatim(quote: _Quote, text: str, plain: str, stretches: Sequence[Span]) -> Iterator[Match]:
+def _verbatim(quote: Quote, text: str, plain: str, stretches: Sequence[Span]) -> Iterator[Match]:
     for stretch in stretches:
         for start in _places(quote.written, text, *stretch):
             if not cut_flaw(plain, start, end := start + len(quote.written)):
@@ -153,14 +166,14 @@ def _verbatim(quote: _Quote, text: str, plain: str, stretches: Sequence[Span]) -
 
 
 def _in_order(
-    quote: _Quote, pieces: Sequence[str], inserted: Sequence[str], text: _Coded, stretches: Sequence[Span]
+    quote: Quote, pieces: Sequence[str], inserted: Sequence[str], text: _Coded, stretches: Sequence[Span]
 ) -> Iterator[Match]:
     """The places that have each piece, one soon after another."""
     for stretch in stretches:
         for first in _places(pieces[0], text.string, *stretch):
             found = [(first, first + len(pieces[0]))]
             for piece, edit in zip(pieces[1:], inserted[1:], strict=False):
-                reach = found[-1][1] + len(piece) + (_BRACKET_TOKENS if edit else _ELLIPSIS_TOKENS)
+                reach = found[-1][1] + len(piece) + (_BRACKET_TOKENS if edit else ELLIPSIS_TOKENS)
                 if (at := text.string.find(piece, found[-1][1], reach)) < 0:
                     break
                 found.append((at, at + len(piece)))
@@ -170,26 +183,29 @@ def _in_order(
                 yield Match("near" if flaw else "normalized", spans, flaw=flaw)
 
 
-def _flaw(quote: _Quote, spans: Sequence[Span], inserted: Sequence[str], plain: str) -> str | None:
-    omitted = ["", *(legible(plain[end:start]) for (_, end), (start, _) in pairwise(spans)), ""]
+def _flaw(quote: Quote, spans: Sequence[Span], inserted: Sequence[str], plain: str) -> str | None:
+    gaps = [(end, start) for (_, end), (start, _) in pairwise(spans)]
+    omitted = ["", *(plain[start:end] for start, end in gaps), ""]
     flaws = (
         *map(edit_flaw, omitted, inserted),
+        *(splice_flaw(plain, *gap) for gap, edit in zip(gaps, inserted[1:], strict=False) if not edit),
+        edge_flaw(plain, spans[0][0], spans[-1][1], inserted[0], inserted[-1]),
         *(cut_flaw(plain, *span) for span in spans),
         unit_flaw(" ".join(plain[start:end] for start, end in spans), quote.plain),
     )
     return next(filter(None, flaws), None)
 
 
-def _nearest(quote: _Quote, text: _Coded) -> Iterator[Match]:
+def _nearest(quote: Quote, text: _Coded) -> Iterator[Match]:
     """Short runs of the quotation vote for where it starts, and only the winners are compared in full."""
     wanted, size = quote.unlisted, len(quote.unlisted)
     slack = size // 3 + 4
     votes: Counter[int] = Counter()
     for length in (1, 2) if size < 8 else (2, 4):
         for offset in range(0, size - length + 1, size // _PROBES + 1):
-            places = list(_places(wanted[offset : offset + length], text.string, 0, len(text.string)))
-            for start in {(place - offset) // slack for place in places}:
-                votes[start] += length * _PLACES // len(places)
+            found = list(_places(wanted[offset : offset + length], text.string, 0, len(text.string)))
+            for start in {(place - offset) // slack for place in found}:
+                votes[start] += length * _PLACES // len(found)
     for start, _ in votes.most_common(4):
         low = max((start - 1) * slack, 0)
         window = text.string[low : (start + 2) * slack + size]
@@ -210,7 +226,7 @@ def _nearest(quote: _Quote, text: _Coded) -> Iterator[Match]:
             yield Match("near", (text.span(first, stop),), min(likeness, 0.999))
 
 
-def _explained(match: Match, quote: _Quote, plain: str) -> Match:
+def _explained(match: Match, quote: Quote, plain: str) -> Match:
     if match.passes and len(match.spans) == 1 and not any(quote.inserted):
         return match
     start, end = match.start, match.end
@@ -219,10 +235,10 @@ def _explained(match: Match, quote: _Quote, plain: str) -> Match:
         before = [at for _, at, _ in tokens(plain[low:start])][-3:]
         after = [at for _, _, at in islice(tokens(plain[end : end + 100]), 3)]
         start, end = low + before[0] if before else start, end + max(after, default=0)
-    return replace(match, difference=word_difference(plain[start:end], quote.plain, cased=bool(match.flaw)))
+    return replace(match, difference=_word_difference(plain[start:end], quote.plain, cased=bool(match.flaw)))
 
 
-def word_difference(source: str, quoted: str, *, cased: bool) -> str:
+def _word_difference(source: str, quoted: str, *, cased: bool) -> str:
     """Two unmarked texts as one line."""
     texts = legible(source), legible(quoted)
     found = [list(tokens(text)) for text in texts]

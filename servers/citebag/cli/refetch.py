@@ -30,7 +30,7 @@ from citebag.model.outcome import Result
 from citebag.model.records import Json, Record, random_id
 from citebag.model.sources import View
 from citebag.replay.changes import changes
-from citebag.replay.seen import Seen
+from citebag.replay.seen import Seen, calls_of
 from citebag.store.archive import Archive, Place
 from citebag.store.sessions import REFETCH_CLIENT
 from citebag.store.workspaces import workspace_names
@@ -58,14 +58,14 @@ def refetch(wanted: str, workspace: str | None, as_json: bool) -> None:
     record = archive.record(wanted if is_record else find_session(archive, wanted, workspace).id)
     entry = archive.entry(record.id)
     assert entry
-    seen = Seen(archive, [record]) if record.kind == "call" else Seen.in_session(archive, entry.owner)
-    snapshots = [record] if record.kind == "snapshot" else seen.snapshots
+    calls = [record] if record.kind == "call" else calls_of(archive, entry.owner)
+    snapshots = [record] if record.kind == "snapshot" else Seen(archive, calls).snapshots
     # New snapshots go beside the old ones, whichever project's folder this is run in.
     choice = choose_workspace(workspace_names(archive).get(entry.workspace))
     options = Options(archive.folder, load_config(), choice, ())
     library = Library(archive, entry.owner, entry.workspace)
     report = (lambda row: say_json([row])) if as_json else _print
-    counts = asyncio.run(_refetch(options, library, seen, snapshots, report))
+    counts = asyncio.run(_refetch(options, library, calls, snapshots, report))
     if record.kind == "session" and (cited := hosted_urls(steps(archive, record.id, library.visible))):
         counts += asyncio.run(_fetch_cited(options, library, cited, report))
     if not as_json:
@@ -76,12 +76,16 @@ def refetch(wanted: str, workspace: str | None, as_json: bool) -> None:
 
 
 async def _refetch(
-    options: Options, library: Library, seen: Seen, snapshots: list[Record], report: Callable[[Json], None]
+    options: Options,
+    library: Library,
+    calls: list[Record],
+    snapshots: list[Record],
+    report: Callable[[Json], None],
 ) -> Counter[str]:
     caller = Caller(REFETCH_CLIENT, __version__, conversation=random_id("run"))
     # robots.txt binds the pages that a search opened by itself now as it did then.
-    asked_for = {name for call in seen.calls if call["tool"] == "web_fetch" for name in call["snapshots"]}
-    turns, counts = asyncio.Semaphore(AT_ONCE), Counter[str]()
+    asked_for = {name for call in calls if call["tool"] == "web_fetch" for name in call["snapshots"]}
+    seen, turns, counts = Seen(library.archive, calls), asyncio.Semaphore(AT_ONCE), Counter[str]()
     async with Host(options, {"refetch": refetching.refetch}) as host, aclosing(Workers()) as workers:
         host.warm()
         renderer = Renderer(library, workers, options.config.limits.fetch_s)

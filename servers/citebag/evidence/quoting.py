@@ -2,7 +2,7 @@
 
 from citebag.model.errors import CitebagError
 from citebag.model.layout import escape, one_line, source_heading
-from citebag.replay.quotations import Finding, check_among, check_in_reach
+from citebag.replay.quotations import Finding, better, check_among, check_in_reach, check_in_session
 from citebag.store.archive import Entry
 from citebag.text.quotes import has_words
 from citebag.toolkit.context import Context
@@ -13,7 +13,6 @@ _MEANINGS = {
     "near": "the source differs, so correct the quotation",
 }
 _QUOTED_CHARS = 1_500
-_RECENT_CALLS = 20
 
 
 async def check(context: Context, quote: str, record_id: str | None) -> str:
@@ -30,50 +29,21 @@ async def check(context: Context, quote: str, record_id: str | None) -> str:
 
 
 async def _find(context: Context, quote: str, record_id: str | None) -> Finding | None:
-    """A long session is read whole only if its latest calls and the index leave the answer open."""
-    library = context.library
-    newest = library.archive.newest(library.session, "call", _RECENT_CALLS)
-    if len(newest) == _RECENT_CALLS:
-        recent = list(filter(library.visible, reversed(newest)))
-        among = _named(context, record_id) if record_id else recent
-        finding = await context.workers.run(check_among, library.archive.folder, quote, recent, among)
-        if _is_settled(finding) or (record_id and (not finding or finding.match.shown)):
-            return finding
-        if not record_id:
-            finding = await _by_index(context, quote, _calls(context, library.session))
-            if _is_settled(finding):
-                return finding
-    return await _anywhere(context, quote, record_id)
-
-
-def _is_settled(finding: Finding | None) -> bool:
-    return bool(finding and finding.match.passes and finding.match.shown)
-
-
-async def _anywhere(context: Context, quote: str, record_id: str | None) -> Finding | None:
-    own = _calls(context, context.library.session)
-    among = _named(context, record_id) if record_id else own
-    finding = await context.workers.run(check_among, context.library.archive.folder, quote, own, among)
+    library, workers = context.library, context.workers
+    job = library.archive.folder, quote, library.session
+    if record_id and record_id != library.session:
+        return await workers.run(check_among, *job, _named(context, record_id))
+    finding = await workers.run(check_in_session, *job)
     if record_id or (finding and finding.match.passes):
         return finding
-    wider = await _by_index(context, quote, own)
-    return max(filter(None, (finding, wider)), key=lambda each: each.match.merit, default=None)
-
-
-async def _by_index(context: Context, quote: str, own: list[Entry]) -> Finding | None:
-    library = context.library
-    await library.index_ready(context.workers)
-    return await context.workers.run(check_in_reach, library.archive.folder, quote, own, library.reach)
-
-
-def _calls(context: Context, session: str) -> list[Entry]:
-    return list(filter(context.library.visible, context.library.archive.entries(session, "call")))
+    await library.index_ready(workers)
+    return better(finding, await workers.run(check_in_reach, *job, library.reach))
 
 
 def _named(context: Context, record_id: str) -> list[Entry]:
     record = context.library.record(record_id)
     if record.kind == "session":
-        return _calls(context, record.id)
+        return list(filter(context.library.visible, context.library.archive.entries(record.id, "call")))
     if record.kind in ("snapshot", "call") and (entry := context.library.archive.entry(record.id)):
         return [entry]
     raise CitebagError("not_found", f"{record.id} is not a snapshot, call or session", "Check the id.")

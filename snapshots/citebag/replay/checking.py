@@ -1,5 +1,6 @@
 """Checks an answer's quotations and citations against a session, as plain data."""
 
+import re
 from collections import defaultdict
 from collections.abc import Sequence
 from contextlib import suppress
@@ -9,8 +10,9 @@ from citebag.model.errors import CitebagError
 from citebag.model.records import Json
 from citebag.model.sources import snapshot_urls
 from citebag.replay.answers import Citation, Quotation, read_answer
-from citebag.replay.quotations import Finding, best_findings
-from citebag.replay.seen import Exhibit, Seen
+from citebag.replay.quotations import Finding, best_finding
+from citebag.replay.seen import Exhibit, Seen, calls_of
+from citebag.replay.sieve import Sought
 from citebag.store.archive import Archive
 from citebag.store.sessions import Session
 from citebag.text.quotes import is_within
@@ -27,10 +29,11 @@ class _Evidence:
     """What a session read; for a replay, also what it could have read."""
 
     def __init__(self, archive: Archive, session: Session) -> None:
-        self.seen = Seen.in_session(archive, session.id)
-        sources = [call for each in session.replays for call in Seen.in_session(archive, each).calls]
-        whole = Seen(archive, [*self.seen.calls, *sources])
-        self.exhibits = list(self.seen.exhibits(whole.snapshots, whole.calls))
+        calls = calls_of(archive, session.id)
+        self.seen = Seen(archive, calls)
+        calls += (call for source in session.replays for call in calls_of(archive, source))
+        records = (*Seen(archive, calls).snapshots, *calls)
+        self.exhibits = [exhibit for record in records for exhibit in self.seen.exhibits(record)]
         self.by_target: dict[str, list[Exhibit]] = defaultdict(list)
         for exhibit in self.exhibits:
             record = exhibit.record
@@ -45,19 +48,26 @@ class _Evidence:
             best = max(known, key=lambda each: (each.part == "text", bool(each.shown)))
             verdict = "snippet" if best.part == "snippet" else "read"
             return row | {"ok": True, "verdict": verdict, "source": best.facts, "shown": bool(best.shown)}
+        address = re.compile(rf"{re.escape(target)}[.,;:]?(?![^\s)>])")
         for exhibit in self.exhibits:
-            for closing in (")", " ", "\n", ">"):
-                if (at := f"{exhibit.text}\n".find(target + closing)) >= 0:
-                    shown = is_within((at, at + len(target)), exhibit.shown)
-                    return row | {"ok": False, "verdict": "unread", "source": exhibit.facts, "shown": shown}
+            if found := address.search(exhibit.text):
+                shown = is_within((found.start(), found.start() + len(target)), exhibit.shown)
+                return row | {"ok": False, "verdict": "unread", "source": exhibit.facts, "shown": shown}
         return row | {"ok": False, "verdict": "absent", "source": None, "shown": False}
 
-    def quotation(self, quotation: Quotation, finding: Finding | None) -> Json:
+    def _find(self, sought: Sought, exhibits: Sequence[Exhibit]) -> Finding | None:
+        finding = best_finding(sought, exhibits, self.seen, near=False)
+        if finding and finding.match.likeness == 1:
+            return finding
+        return best_finding(sought, exhibits, self.seen, near=True)
+
+    def quotation(self, quotation: Quotation) -> Json:
+        finding = self._find(sought := Sought(quotation.text), self.exhibits)
         row = {"kind": "quotation", "line": quotation.line, "quote": quotation.text, "cited": quotation.cited}
         misattributed = False
         if finding and quotation.cited:
             cited = [each for target in quotation.cited for each in self.by_target.get(_key(target), ())]
-            (there,) = best_findings([quotation.text], cited, self.seen)
+            there = self._find(sought, cited)
             if there and (there.match.passes or not finding.match.passes):
                 finding = there
             else:
@@ -71,7 +81,6 @@ def check_answer(archive: Archive, session: Session, markdown: str) -> Sequence[
     """A row for each quotation and each citation, in the answer's order."""
     quotations, citations = read_answer(markdown)
     evidence = _Evidence(archive, session)
-    findings = best_findings([each.text for each in quotations], evidence.exhibits, evidence.seen)
-    rows = [*map(evidence.quotation, quotations, findings), *map(evidence.citation, citations)]
+    rows = [*map(evidence.quotation, quotations), *map(evidence.citation, citations)]
     rows.sort(key=lambda row: row["line"])
     return [{"id": row["source"] and row["source"]["id"]} | row for row in rows]

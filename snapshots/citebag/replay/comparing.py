@@ -3,10 +3,10 @@
 from collections import defaultdict
 from collections.abc import Iterator
 
-from citebag.model.records import Json
+from citebag.model.records import Json, Record
 from citebag.model.sources import View
 from citebag.replay.changes import text_diff
-from citebag.replay.seen import Exhibit, Seen
+from citebag.replay.seen import Exhibit, Seen, calls_of
 from citebag.store.archive import Archive
 from citebag.text.wording import wording
 from citebag.web.urls import loose_key
@@ -14,13 +14,13 @@ from citebag.web.urls import loose_key
 
 def compare(archive: Archive, first: str, second: str) -> list[Json]:
     """The rows of kind `query`, then `source`, then `passage`."""
-    sides = Seen.in_session(archive, first), Seen.in_session(archive, second)
+    sides = calls_of(archive, first), calls_of(archive, second)
     asked, also_asked = map(_queries, sides)
     rows = []
     for key, call in (also_asked | asked).items():
         ids = {side: calls[key]["id"] for side, calls in (("a", asked), ("b", also_asked)) if key in calls}
         rows.append({"kind": "query", "in": _where(key in asked, key in also_asked)} | call | ids)
-    read, also_read = map(_sources, sides)
+    read, also_read = (_sources(Seen(archive, calls), calls) for calls in sides)
     pairs = [(read.get(key, []), also_read.get(key, [])) for key in read | also_read]
     rows += (_source(*pair) for pair in pairs)
     rows += (row for pair in pairs for row in _passages(*pair))
@@ -31,15 +31,15 @@ def _where(in_a: object, in_b: object) -> str:
     return "both" if in_a and in_b else "a" if in_a else "b"
 
 
-def _queries(seen: Seen) -> dict[str, Json]:
-    searches = (call for call in seen.calls if call["tool"] == "web_search")
+def _queries(calls: list[Record]) -> dict[str, Json]:
+    searches = (call for call in calls if call["tool"] == "web_search")
     asked = ({"id": call.id, "query": str(call["arguments"].get("query") or "")} for call in searches)
     return {" ".join(each["query"].casefold().split()): each for each in asked if each["query"]}
 
 
-def _sources(seen: Seen) -> dict[str, list[Exhibit]]:
+def _sources(seen: Seen, calls: list[Record]) -> dict[str, list[Exhibit]]:
     sources = defaultdict(list)
-    snippets = (each for call in seen.calls for each in seen.outside_pages(call))
+    snippets = (each for call in calls for each in seen.exhibits(call))
     for exhibit in (*map(seen.page, seen.snapshots), *snippets):
         if exhibit.url:
             sources[loose_key(exhibit.url)].append(exhibit)

@@ -2,19 +2,20 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Literal
 
 from citebag.model.records import Json, Record
-from citebag.store.archive import Archive, Entry
+from citebag.replay.sieve import Sieve
+from citebag.store.archive import Archive
 from citebag.text.quotes import Span
 
 # Untrusted text cannot begin a line so, since layout.escape has been over it.
 _SNIPPET = re.compile(r"^\[snippet\] (.*)\n(\S+) · .*\n\n(?!\[(?:s_|snippet\]|forgotten ))(.*)", re.MULTILINE)
 # Their results only repeat pages, or the model's own words, which must never pass for evidence.
-_RETELLING = ("web_search", "web_fetch", "add", "refetch", "check_quote", "evidence_")
+_RETELLING = ("web_fetch", "add", "refetch", "check_quote", "evidence_")
 _PARAGRAPH = re.compile(r"\S(?:[^\n]|\n(?!\n))*")
 
 
@@ -34,39 +35,27 @@ class Exhibit:
     def facts(self) -> Json:
         return {"id": self.record.id, "part": self.part, "url": self.url, "title": self.title}
 
+    @cached_property
+    def sieve(self) -> Sieve:
+        return Sieve(self.text)
+
     def paragraphs_shown(self) -> Iterator[Span]:
         for start, end in self.shown:
             yield from (found.span() for found in _PARAGRAPH.finditer(self.text, start, end))
 
 
-@dataclass(frozen=True)
-class Reread:
-    """Records that are read afresh for each pass, since a long session's would not fit in a worker."""
-
-    archive: Archive
-    entries: Sequence[Entry]
-
-    def __iter__(self) -> Iterator[Record]:
-        for entry in self.entries:
-            yield from self.archive.undamaged([entry])
-
-
-@dataclass
-class _Shown:
-    received: set[str] = field(default_factory=set)  # the ids of the calls that were not cancelled
-    snapshots: dict[str, None] = field(default_factory=dict)
-    spans: defaultdict[str, set[Span]] = field(default_factory=lambda: defaultdict(set))  # by text object
-    unlisted: list[str] = field(default_factory=list)  # result objects
-
-
 class Seen:
-    def __init__(self, archive: Archive, calls: Iterable[Record]) -> None:
-        self.archive = archive
-        self.calls: Iterable[Record] = calls if isinstance(calls, Reread) else list(calls)
+    """It keeps no call, since a long session's would not fit in a worker."""
 
-    @classmethod
-    def in_session(cls, archive: Archive, session: str) -> "Seen":
-        return cls(archive, archive.undamaged(archive.entries(session, "call")))
+    def __init__(self, archive: Archive, calls: Iterable[Record] = ()) -> None:
+        self.archive = archive
+        self._received: set[str] = set()  # the ids of the calls that were not cancelled
+        self._snapshots: dict[str, None] = {}
+        self._spans: defaultdict[str, set[Span]] = defaultdict(set)  # by text object
+        # The results that show evidence and do not say which: those that were cut, and their sequels.
+        self._unlisted_results: list[str] = []
+        for call in calls:
+            self.add(call)
 
     def original(self, call: Record) -> Record:
         """A repeat has no details of its own."""
@@ -74,32 +63,28 @@ class Seen:
             call = self.archive.read(entry)
         return call
 
-    @cached_property
-    def _shown(self) -> _Shown:
-        shown = _Shown()
-        for call in self.calls:
-            shown.snapshots |= dict.fromkeys(call["snapshots"])
-            if call.get("error") == "cancelled":
-                continue
-            shown.received.add(call.id)
-            # A result that was cut to a budget did not show all that its details list.
-            cut = call.get("whole") or (told := self.original(call)).get("whole")
-            for passage in () if cut else told["details"].get("passages", ()):
-                if passage["shown"]:
-                    shown.spans[passage["text"]].add((passage["start"], passage["end"]))
-            sequel = call["tool"] == "evidence_read" and not call["snapshots"]
-            if call["tool"] != "check_quote" and (sequel or cut):
-                shown.unlisted.append(call["result"])
-        return shown
+    def add(self, call: Record) -> None:
+        self._snapshots |= dict.fromkeys(call["snapshots"])
+        if call.get("error") == "cancelled":
+            return
+        self._received.add(call.id)
+        # A result that was cut to a budget did not show all that its details list.
+        cut = call.get("whole") or (told := self.original(call)).get("whole")
+        for passage in () if cut else told["details"].get("passages", ()):
+            if passage["shown"]:
+                self._spans[passage["text"]].add((passage["start"], passage["end"]))
+        sequel = call["tool"] == "evidence_read" and not call["snapshots"]
+        if call["tool"] != "check_quote" and (sequel or cut):
+            self._unlisted_results.append(call["result"])
+            vars(self).pop("_unlisted", None)
 
-    @cached_property
+    @property
     def snapshots(self) -> list[Record]:
-        return self.archive.undamaged(filter(None, map(self.archive.entry, self._shown.snapshots)))
+        return self.archive.undamaged(filter(None, map(self.archive.entry, self._snapshots)))
 
     @cached_property
     def _unlisted(self) -> str:
-        """The results that show evidence and do not say which: those that were cut, and their sequels."""
-        return "\n".join(map(self.archive.objects.text, self._shown.unlisted))
+        return "\n".join(map(self.archive.objects.text, self._unlisted_results))
 
     def retold(self, words: str) -> bool:
         return words in self._unlisted
@@ -112,7 +97,7 @@ class Seen:
 
     def spans(self, snapshot: Record, text: str) -> tuple[Span, ...]:
         """What was shown of a page, given its text or the start of it."""
-        spans = list(self._shown.spans.get(snapshot["text"], ()))
+        spans = list(self._spans.get(snapshot["text"], ()))
         if self._unlisted and snapshot.id in self._unlisted:
             spans += (found.span() for found in _PARAGRAPH.finditer(text) if self.retold(found[0]))
         joined: list[Span] = []
@@ -123,14 +108,12 @@ class Seen:
                 joined.append((start, end))
         return tuple(joined)
 
-    def outside_pages(self, call: Record) -> Iterator[Exhibit]:
+    def _outside_pages(self, call: Record) -> Iterator[Exhibit]:
         """The snippets that stood in for pages, and the output of tools that read none."""
-        searched = call["tool"] == "web_search"
-        has_output = call.get("error") in (None, "code_failed")
-        if not has_output or (call["tool"].startswith(_RETELLING) and not searched):
+        if not has_own_text(call):
             return
-        result, ours = self.archive.objects.text(call["result"]), call.id in self._shown.received
-        if searched:
+        result, ours = self.archive.objects.text(call["result"]), call.id in self._received
+        if call["tool"] == "web_search":
             for found in _SNIPPET.finditer(result):
                 shown = ((0, len(found[3])),) * ours
                 yield Exhibit(call, "snippet", found[2], found[1], found[3], shown, found.start(3))
@@ -140,12 +123,22 @@ class Seen:
                 call, "result", None, call["tool"], text, ((0, len(text)),) * ours, len(receipt) + 1
             )
 
-    def exhibits(self, snapshots: Iterable[Record], calls: Iterable[Record]) -> Iterator[Exhibit]:
-        """Those that were shown come first. Each text is loaded only when its turn comes."""
-        for snapshot in sorted(snapshots, key=lambda each: each["text"] not in self._shown.spans):
-            yield (page := self.page(snapshot))
-            if page.title and page.title not in page.text:
-                shown = ((0, len(page.title)),) * bool(page.shown)
-                yield Exhibit(snapshot, "title", page.url, page.title, page.title, shown)
-        for call in calls:
-            yield from self.outside_pages(call)
+    def exhibits(self, record: Record) -> Iterator[Exhibit]:
+        """Of a snapshot, or of a call without the pages that it read."""
+        if record.kind == "call":
+            yield from self._outside_pages(record)
+            return
+        yield (page := self.page(record))
+        if page.title and page.title not in page.text:
+            shown = ((0, len(page.title)),) * bool(page.shown)
+            yield Exhibit(record, "title", page.url, page.title, page.title, shown)
+
+
+def has_own_text(call: Record) -> bool:
+    """Whether its result may have evidence that no page has."""
+    has_output = call.get("error") in (None, "code_failed")
+    return has_output and not call["tool"].startswith(_RETELLING)
+
+
+def calls_of(archive: Archive, session: str) -> list[Record]:
+    return archive.undamaged(archive.entries(session, "call"))

@@ -25,10 +25,11 @@ _MOST_CHARS = 250_000
 def report(archive: Archive, selection: Selection, *, in_bundle: bool) -> bytes:
     macros: Any = environment().get_template("macros.html").module
     views, sessions = Views(archive, SECTION_BYTES), set(selection.sessions)
-    seen = Seen(archive, (archive.read(entry) for entry in selection.entries if entry.kind == "call"))
-    anchors = defaultdict(set)
-    for passage in (each for call in seen.calls for each in passages_of(seen, call) if each["shown"]):
-        anchors[passage["snapshot"]].add((passage["start"], passage["end"]))
+    seen, anchors = Seen(archive), defaultdict(set)
+    for call in (archive.read(entry) for entry in selection.entries if entry.kind == "call"):
+        seen.add(call)
+        for passage in (each for each in passages_of(seen, call) if each["shown"]):
+            anchors[passage["snapshot"]].add((passage["start"], passage["end"]))
 
     def page(entry: Entry, chars: int) -> Markup:
         return Markup(macros.page(views.page(archive.read(entry), seen, chars, anchors[entry.id]), links))

@@ -14,10 +14,10 @@ from citebag.exchange.conversation import Step, text_of
 from citebag.model.layout import one_line
 from citebag.model.records import Json, Record
 from citebag.replay.seen import Seen
+from citebag.replay.sieve import merged
 from citebag.store.archive import Archive
 from citebag.text.passages import without_link_targets
-
-Span = tuple[int, int]
+from citebag.text.quotes import Span
 
 _READ_CHUNKS = 8
 _MOST_ROWS = 100
@@ -112,20 +112,14 @@ def subject_of(call: Record) -> str:
     )
 
 
-def _merged(spans: Iterable[Span], size: int) -> list[Span]:
-    merged: list[Span] = []
-    for start, end in sorted(spans):
-        if merged and start <= merged[-1][1]:
-            merged[-1] = merged[-1][0], max(merged[-1][1], min(end, size))
-        elif start < min(end, size):
-            merged.append((start, min(end, size)))
-    return merged[:_MOST_SPANS]
+def _within(spans: Iterable[Span], size: int) -> list[Span]:
+    return merged((start, min(end, size)) for start, end in spans if start < min(end, size))[:_MOST_SPANS]
 
 
 def _stretches(text: str, spans: Iterable[Span], anchors: Collection[Span], chars: int) -> Iterator[Stretch]:
     """Where not all of it fits, the passages that were shown or are linked to come first."""
-    marks, linked = _merged(spans, len(text)), sorted(anchors)[:_MOST_SPANS]
-    wanted = _merged([*marks, *linked], len(text))
+    marks, linked = _within(spans, len(text)), sorted(anchors)[:_MOST_SPANS]
+    wanted = _within([*marks, *linked], len(text))
     first = min(sum(end - start for start, end in wanted), chars)
     room = {True: first, False: chars - first}
     edges = {0, len(text), *(edge for span in (*marks, *linked) for edge in span if 0 < edge < len(text))}
@@ -185,7 +179,7 @@ class Views:
         return EventView(event, step.type, arguments, text, self.pictures(event.get("images", [])))
 
     def _call(self, call: Record, use: Record | None, chars: int, passages: int) -> CallView:
-        seen, subject, arguments = Seen(self.archive, []), subject_of(call), _arguments(call["arguments"])
+        seen, subject, arguments = Seen(self.archive), subject_of(call), _arguments(call["arguments"])
         details = seen.original(call)["details"]
         code = (
             _written(call["arguments"]["code"], max(chars, _ARGUMENT_CHARS)) if "code" in arguments else None
