@@ -1,6 +1,14 @@
+import os
+import signal
+import subprocess
+from contextlib import suppress
+
 import pytest
 
+from citebag.cli.common import say_table, size_text
+from tests.support.bag import COMMAND
 from tests.support.site import article
+from tests.support.waiting import wait_until
 
 
 def test_the_shell_records_like_a_client(bag, site):
@@ -30,10 +38,69 @@ def test_archived_text_cannot_steer_the_terminal(bag, site):
     assert "a\\x1b]0;title\\x07b" in bag.run("show", call["snapshots"][0]).stdout
 
 
+def test_a_stopped_command_records_its_call_and_nohup_is_heeded(bag, site):
+    command = ["nohup", COMMAND, "fetch", site.serve("/slow", "late", delay=20)]
+    with subprocess.Popen(command, env=bag.env, cwd=bag.cwd, stdout=subprocess.DEVNULL) as process:
+        wait_until(lambda: site.requests)
+        process.send_signal(signal.SIGHUP)
+        with pytest.raises(subprocess.TimeoutExpired):
+            process.wait(0.3)
+        process.terminate()
+    assert process.returncode == 1
+    assert [call["error"] for call in bag.rows("log", "latest")] == ["cancelled"]
+
+
+def on_a_terminal(bag, *arguments):
+    ours, theirs = os.openpty()
+    with subprocess.Popen([COMMAND, *arguments], env=bag.env, cwd=bag.cwd, stdout=theirs, stderr=theirs):
+        os.close(theirs)
+        shown = b""
+        with suppress(OSError), os.fdopen(ours, "rb", buffering=0) as screen:
+            while chunk := screen.read(4096):
+                shown += chunk
+    return shown.decode()
+
+
+def test_a_terminal_gets_bars_and_colours_unless_it_asks_for_none(bag):
+    (bag.cwd / "a.txt").write_text("tide")
+    bag.env["TERM"] = "xterm"
+    assert "4/4 bytes" in on_a_terminal(bag, "files", "add", "a.txt")
+    assert "\x1b[32m  + web_search" in on_a_terminal(bag, "install", "codex", "--dry-run")
+    bag.env["NO_COLOR"] = "1"
+    assert "\x1b" not in on_a_terminal(bag, "install", "codex", "--dry-run")
+
+
+def test_help_is_whole_in_80_columns_and_a_misspelt_command_gets_a_hint(bag):
+    listing = bag.run("--help").stdout.partition("Commands:\n")[2].splitlines()
+    assert all(line.endswith(".") and "..." not in line and len(line) <= 80 for line in listing)
+    assert "'search'" in bag.run("serch", check=False).stderr
+
+
+def test_a_files_version_is_shown_raw_and_its_bytes_never_as_text(bag):
+    (bag.cwd / "a.bin").write_bytes(content := bytes(range(256)))
+    bag.run("files", "add", "a.bin")
+    [file] = bag.rows("files", "ls")
+    assert bag.raw(file["id"]) == content
+    assert "not UTF-8 text" in bag.run("show", bag.show(file["id"])["object"]).stdout
+
+
+def test_sizes_and_wide_characters_are_laid_out_for_reading(capsys):
+    assert [size_text(n) for n in (999, 999_499, 999_600, 999_999_999)] == [
+        "999 bytes",
+        "999 KB",
+        "1 MB",
+        "1.0 GB",
+    ]
+    say_table(["NAME\x07", "N"], [["潮汐表", 1], ["tide", 2]])
+    assert capsys.readouterr().out.splitlines() == ["NAME\\x07  N", "潮汐表    1", "tide      2"]
+
+
 @pytest.mark.parametrize(
     ("command", "message"),
     [
         ("show c_0000000000000000", "error not_found: nothing in the archive"),
+        ("view f_0000000000000000", "error not_found: nothing in the archive"),
+        ("verify --store ~nobody-here/x", "there is no archive"),
         ("show blake3:00", "error not_found: the archive has no object"),
         ("log nameless", "has no session nameless"),
         ("serve --replay nameless", "has no session nameless"),

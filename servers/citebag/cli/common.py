@@ -101,7 +101,10 @@ def open_archive(*, create: bool = False) -> "Archive":
 def choose_workspace(name: str | None) -> "WorkspaceChoice":
     from citebag.store.workspaces import WorkspaceChoice
 
-    return WorkspaceChoice.of(name, Path.cwd())
+    try:
+        return WorkspaceChoice.of(name, Path.cwd())
+    except FileNotFoundError:
+        raise CitebagError("not_found", "the working folder no longer exists", "Change to another.") from None
 
 
 def find_session(

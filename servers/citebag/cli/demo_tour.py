@@ -121,9 +121,16 @@ def compare(calls: Calls, recorded: list[str], replayed: list[str]) -> None:
             say(f"It still reads: {line}")
 
 
+def program_to_type() -> str:
+    """A checkout's own environment is not on PATH."""
+    ours, found = shutil.which("citebag", path=Path(sys.executable).parent), shutil.which("citebag")
+    if not ours or (found and Path(found).samefile(ours)):
+        return "citebag"
+    return shlex.quote(ours)
+
+
 def show_next_steps() -> None:
-    # A checkout's own environment is not on PATH.
-    program = shlex.quote(shutil.which("citebag", path=Path(sys.executable).parent) or "citebag")
+    program = program_to_type()
     heading("Next: the demo's archive is deleted, so start your own")
     for purpose, command in {
         "Search the real web": f'{program} search "how do tides work"',

@@ -1,7 +1,9 @@
 """The `citebag` command. Each subcommand's module loads only when it is used, to keep start-up short."""
 
+import gc
 import importlib
 import io
+import os
 import sys
 from typing import TYPE_CHECKING
 
@@ -14,52 +16,59 @@ from citebag.version import __version__
 if TYPE_CHECKING:
     from click.shell_completion import CompletionItem
 
-_MODULES = {
-    "demo": "demo",
-    "install": "install",
-    "uninstall": "install",
-    "serve": "serve",
-    "replay": "launch",
-    "continue": "launch",
-    "search": "tools",
-    "fetch": "tools",
-    "run": "run",
-    "add": "tools",
-    "files": "files",
-    "log": "log",
-    "grep": "grep",
-    "show": "show",
-    "view": "view",
-    "export": "export",
-    "import": "importing",
-    "sync": "sync",
-    "check": "check",
-    "refetch": "refetch",
-    "compare": "compare",
-    "rerun": "rerun",
-    "audit": "audit",
-    "verify": "verify",
-    "rebuild": "rebuild",
-    "forget": "forget",
-    "doctor": "doctor",
+# Each command's module, and a summary that fits a line of `citebag --help`.
+_COMMANDS = {
+    "demo": ("demo", "Take an offline tour."),
+    "install": ("install", "Put citebag in place of a client's own search and fetch."),
+    "uninstall": ("install", "Take citebag out of a client."),
+    "serve": ("serve", "Run the MCP server."),
+    "replay": ("launch", "Start a client with the web frozen at a session."),
+    "continue": ("launch", "Start a client that carries on from a session."),
+    "search": ("tools", "Search the web, and archive what it finds."),
+    "fetch": ("tools", "Read a URL as Markdown, and archive it."),
+    "run": ("run", "Run a script in the sandbox."),
+    "add": ("add", "Archive a page that you saved."),
+    "files": ("files", "Move files in and out of a workspace."),
+    "log": ("log", "List the sessions, or one session's calls."),
+    "grep": ("grep", "Search the text of archived pages."),
+    "show": ("show", "Show a call, a snapshot or a session."),
+    "view": ("view", "Browse the archive in your web browser."),
+    "export": ("export", "Write sessions to one file."),
+    "import": ("importing", "Take in a bundle or a client's transcript."),
+    "sync": ("sync", "Share sessions through an S3 bucket."),
+    "check": ("check", "Check an answer's quotations and links."),
+    "refetch": ("refetch", "Fetch sources again, and say what changed."),
+    "compare": ("compare", "List what two sessions saw differently."),
+    "rerun": ("rerun", "Run a session's code again, and compare the results."),
+    "audit": ("audit", "Say what of a session is sealed or missing."),
+    "verify": ("verify", "Check every hash and chain."),
+    "rebuild": ("rebuild", "Copy all that is whole out of a damaged archive."),
+    "forget": ("forget", "Erase evidence."),
+    "doctor": ("doctor", "Check the set-up, and say how to mend it."),
 }
 
 
 class _Commands(click.Group):
+    """Lists, completes and suggests commands without loading any."""
+
     def list_commands(self, ctx: click.Context) -> list[str]:
-        return list(_MODULES)
+        return list(_COMMANDS)
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        with formatter.section("Commands"):
+            formatter.write_dl([(name, summary) for name, (_, summary) in _COMMANDS.items()])
 
     def shell_complete(self, ctx: click.Context, incomplete: str) -> list["CompletionItem"]:
-        """Without the commands' help lines, for which every module would have to load."""
         from click.shell_completion import CompletionItem
 
-        names = [CompletionItem(name) for name in self.list_commands(ctx) if name.startswith(incomplete)]
-        return names + click.Command.shell_complete(self, ctx, incomplete)
+        names = [name for name in _COMMANDS if name.startswith(incomplete)]
+        commands = [CompletionItem(name, help=_COMMANDS[name][1]) for name in names]
+        return commands + click.Command.shell_complete(self, ctx, incomplete)
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
-        if cmd_name not in _MODULES:
+        if cmd_name not in _COMMANDS:
             return None
-        module = importlib.import_module(f"citebag.cli.{_MODULES[cmd_name]}")
+        module = importlib.import_module(f"citebag.cli.{_COMMANDS[cmd_name][0]}")
         commands = {each.name: each for each in vars(module).values() if isinstance(each, click.Command)}
         command = commands[cmd_name]
         return command if "store" in {each.name for each in command.params} else location_options(command)
@@ -67,7 +76,9 @@ class _Commands(click.Group):
 
 @location_options
 @click.group(
-    cls=_Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100}
+    cls=_Commands,
+    commands=[click.Command(name) for name in _COMMANDS],  # whose names click suggests for a misspelt one
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
 @click.version_option(__version__, prog_name="citebag", message="%(prog)s %(version)s")
 def citebag() -> None:
@@ -82,8 +93,10 @@ def main() -> None:
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="backslashreplace")
     try:
-        citebag(prog_name="citebag")
+        citebag(prog_name="citebag", color=False if os.environ.get("NO_COLOR") else None)
     except CitebagError as error:
         sys.exit(printable(str(error)))
     except OSError as error:
         sys.exit(printable(f"error: {error}"))
+    finally:
+        gc.freeze()  # spares the interpreter's last collections, a tenth of a short command's time

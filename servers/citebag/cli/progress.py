@@ -15,6 +15,7 @@ def byte_progress(label: str, total: Callable[[], int]) -> Iterator[Callable[[in
     from rich.progress import BarColumn, DownloadColumn, Progress, TimeRemainingColumn
 
     columns = (label, BarColumn(), DownloadColumn(), TimeRemainingColumn())
-    with Progress(*columns, console=Console(stderr=True), transient=True) as bar:
+    # By default rich would send standard output to the terminal too, even where that is a file.
+    with Progress(*columns, console=Console(stderr=True), transient=True, redirect_stdout=False) as bar:
         task = bar.add_task(label, total=total())
         yield lambda size: bar.advance(task, size)

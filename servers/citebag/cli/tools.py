@@ -2,20 +2,19 @@
 
 import asyncio
 import sys
+from collections.abc import Coroutine
 from typing import Any
 
 import click
 
 from citebag.cli.common import choose_workspace, load_config, printable, store_path, workspace_option
-from citebag.fetch import saved
 from citebag.fetch.tools import web_fetch
-from citebag.host.catalog import GROUPS
-from citebag.host.host import Host
-from citebag.host.options import Caller, Options
+from citebag.host.signals import on_stop_signals
 from citebag.model.layout import MIN_BUDGET
 from citebag.model.outcome import Result
 from citebag.model.records import Json
 from citebag.search.tools import web_search
+from citebag.text.workers import Workers
 from citebag.toolkit.signature import Parameter, Tool
 from citebag.version import __version__
 
@@ -38,21 +37,49 @@ _OPTION_HELP = {
 }
 
 
-async def _call(options: Options, tool: Tool, arguments: Json) -> Result:
-    async with Host(options, {tool.name: tool}) as host:
-        host.warm()
-        return await host.call(tool.name, arguments, Caller("shell", __version__))
+async def _until_stopped(call: Coroutine[None, None, Result]) -> Result:
+    """A signal cancels the call, which is then recorded as cancelled."""
+    task = asyncio.create_task(call)
+
+    def stop(*_: object) -> None:
+        if not task.done():
+            task.get_loop().call_soon_threadsafe(task.cancel)
+
+    on_stop_signals(stop)
+    return await task
 
 
 def run_tool(
-    tool: Tool, arguments: Json, workspace: str | None, session: str | None, budget: int | None
+    tool: Tool,
+    arguments: Json,
+    workspace: str | None,
+    session: str | None,
+    budget: int | None,
+    *,
+    parses: bool = False,
 ) -> None:
-    options = Options(
-        store_path(), load_config(), choose_workspace(workspace), tuple(GROUPS), session, budget
-    )
-    result = asyncio.run(_call(options, tool, arguments))
+    """For a tool that `parses` pages, a worker starts first and loads while the host does."""
+    config, chosen = load_config(), choose_workspace(workspace)
+
+    async def call() -> Result:
+        workers = Workers()
+        if parses:
+            workers.warm()
+            await asyncio.sleep(0)  # lets its process start
+        from citebag.host.catalog import GROUPS
+        from citebag.host.host import Host
+        from citebag.host.options import Caller, Options
+
+        options = Options(store_path(), config, chosen, tuple(GROUPS), session, budget)
+        async with Host(options, {tool.name: tool}, workers) as host:
+            return await _until_stopped(host.call(tool.name, arguments, Caller("shell", __version__)))
+
+    try:
+        result = asyncio.run(call())
+    except asyncio.CancelledError:
+        raise click.Abort from None
     stream = sys.stderr if result.is_error else sys.stdout
-    print(printable(result.text) if stream.isatty() else result.text, file=stream)
+    print(printable(result.text) if stream.isatty() else result.text, file=stream, flush=True)
     if result.is_error:
         sys.exit(1)
 
@@ -79,7 +106,7 @@ def tool_command(command: str, tool: Tool, help: str) -> click.Command:
         arguments = {
             name: ",".join(value) if isinstance(value, tuple) else value for name, value in sent.items()
         }
-        run_tool(tool, arguments, workspace, session, budget)
+        run_tool(tool, arguments, workspace, session, budget, parses=True)
 
     parameters = [click.Argument([first.name], nargs=-1, required=True, metavar=first.name.upper())]
     built = click.Command(command, callback=run, params=[*parameters, *map(_option, others)], help=help)
@@ -102,14 +129,5 @@ fetch = tool_command(
 
     \b
     citebag fetch https://sqlite.org/wal.html --query "checkpoint starvation"
-    """,
-)
-add = tool_command(
-    "add",
-    saved.add,
-    """Archive a page that you saved from behind a paywall or a sign-in.
-
-    \b
-    citebag add ~/Downloads/report.html --url https://example.org/report
     """,
 )

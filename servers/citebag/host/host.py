@@ -20,6 +20,7 @@ from citebag.model.errors import CitebagError
 from citebag.model.layout import Room, more_line, one_line
 from citebag.model.outcome import Result
 from citebag.model.records import representable
+from citebag.text.workers import Workers
 from citebag.toolkit.context import Progress
 from citebag.toolkit.signature import Tool
 from citebag.web.redact import Redactor
@@ -30,12 +31,15 @@ async def _unwatched(*_: object) -> None:
 
 
 class Host:
-    def __init__(self, options: Options, tools: Mapping[str, Tool] | None = None) -> None:
+    def __init__(
+        self, options: Options, tools: Mapping[str, Tool] | None = None, workers: Workers | None = None
+    ) -> None:
+        """It closes `workers`, which a caller may have started ahead of it."""
         self.options = options
         self.tools = tools or tools_of(options.groups)
         self._redactor = Redactor(options.config.secrets)
         self._recorder = Recorder(options, self._redactor)
-        self._services = Services(options)
+        self._services = Services(options, workers or Workers())
         self._under_way: set[str] = set()
         self.desks = Desks(options)
 

@@ -30,7 +30,8 @@ from citebag.host.host import Host
 from citebag.host.listening import listen, quiet_config
 from citebag.host.options import Caller, Options
 from citebag.host.protocol import caller_of, mcp_server
-from citebag.host.stdio import mended, on_stop_signals
+from citebag.host.signals import on_stop_signals
+from citebag.host.stdio import mended
 
 PATH = "/mcp"
 _COOKIE = "citebag-client"

@@ -15,7 +15,8 @@ def listen(name: str, port: int) -> socket.socket:
         family, _, _, _, address = min(found, key=lambda each: each[0] != socket.AF_INET)
         listener = socket.create_server(address, family=family, backlog=2048)
     except (OSError, UnicodeError) as error:
-        cause = f"cannot listen on {name} port {port} ({getattr(error, 'strerror', None) or error})"
+        reason = str(getattr(error, "strerror", None) or error).partition(" (while")[0]
+        cause = f"cannot listen on {name} port {port} ({reason})"
         raise CitebagError("invalid_input", cause, "Choose another, or port 0 for any free one.") from None
     # asyncio turns Nagle's algorithm off only where the protocol is stated. With it, a call takes 40 ms more.
     return socket.socket(family, socket.SOCK_STREAM, socket.IPPROTO_TCP, listener.detach())

@@ -46,9 +46,9 @@ class _LiveWeb:
 
 
 class Services:
-    def __init__(self, options: Options) -> None:
+    def __init__(self, options: Options, workers: Workers) -> None:
         self._options = options
-        self._workers = Workers()
+        self._workers = workers
         self.indexer = Indexer(options.store, self._workers)
 
     @cached_property

@@ -7,10 +7,7 @@ import asyncio
 import json
 import os
 import re
-import signal
-import sys
 import threading
-from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 
@@ -20,6 +17,7 @@ from mcp.server.stdio import stdio_server
 from citebag.host.host import Host
 from citebag.host.options import Options
 from citebag.host.protocol import mcp_server
+from citebag.host.signals import on_stop_signals
 
 _SURROGATE = re.compile(r"\\u[dD][89a-fA-F]")
 _LONE_SURROGATE = re.compile(r"[\ud800-\udfff]")
@@ -32,11 +30,6 @@ def mended(message: bytes) -> str:
             paired = json.dumps(json.loads(text), ensure_ascii=False)
             return _LONE_SURROGATE.sub(lambda found: rf"\\u{ord(found[0]):x}", paired)
     return text
-
-
-def on_stop_signals(handler: Callable[..., None]) -> None:
-    for name in ("SIGINT", "SIGTERM", "SIGBREAK" if sys.platform == "win32" else "SIGHUP"):
-        signal.signal(getattr(signal, name), handler)
 
 
 class _Wire(anyio.AsyncFile[str]):

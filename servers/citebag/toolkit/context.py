@@ -1,16 +1,20 @@
 """All that a tool may reach during one call."""
 
+from __future__ import annotations
+
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
-from citebag.capture.library import Library
-from citebag.capture.rendering import Renderer
-from citebag.config import Config
-from citebag.model.layout import Room
-from citebag.model.outcome import Trail
-from citebag.model.sources import Finder, Pages
-from citebag.text.workers import Workers
-from citebag.toolkit.desk import Desk
+if TYPE_CHECKING:  # so that a tool's signature can be read without loading what the tool works with
+    from citebag.capture.library import Library
+    from citebag.capture.rendering import Renderer
+    from citebag.config import Config
+    from citebag.model.layout import Room
+    from citebag.model.outcome import Trail
+    from citebag.model.sources import Finder, Pages
+    from citebag.text.workers import Workers
+    from citebag.toolkit.desk import Desk
 
 Progress = Callable[[float, float | None, str], Awaitable[None]]
 
