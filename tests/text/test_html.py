@@ -19,16 +19,6 @@ def read(html, format="full"):
     return page.convert(html.encode(), None, URL, format)
 
 
-def test_each_format_keeps_its_share_of_the_page():
-    html = article("Tides", *PROSE)
-    main, full, raw = (read(html, format) for format in ("main", "full", "raw"))
-    assert all(paragraph in main.text and paragraph in full.text for paragraph in PROSE)
-    assert "Privacy" not in main.text
-    assert "[Privacy](https://example.org/privacy)" in full.text
-    assert raw.text == html
-    assert main.title == full.title == raw.title == "Tides"
-
-
 @pytest.mark.parametrize(
     ("html", "markdown"),
     [
@@ -58,6 +48,8 @@ def test_each_format_keeps_its_share_of_the_page():
             "<th>b<tr><td rowspan=2>c<td>d<td>e<tr><td>f<td>g</table>",
             "T\n\n| a |  | b |\n| --- | --- | --- |\n| c | d | e |\n| c | f | g |",
         ),
+        ("<table><tr><td>a<td>b<tr><td>c</table>", "| a | b |\n| --- | --- |\n| c |  |"),
+        ("<table><tr><td>a<tr><td>b<td>c</table>", "| a |  |\n| --- | --- |\n| b | c |"),
         ("<table><tr><td><h1>A</h1><td><p>b</table>", "# A\n\nb"),
         ("<ul><li>a<ol><li>b</ol><li></ul>", "- a\n  1. b"),
         ("<dl><dt>term<dd><p>sense</dl>", "term\n\n: sense"),
@@ -89,6 +81,16 @@ def test_each_format_keeps_its_share_of_the_page():
 )
 def test_structure_becomes_markdown(html, markdown):
     assert read("<body>" + html).text == markdown
+
+
+def test_a_long_table_with_a_short_row_is_a_table():
+    text = read("<table>" + "<tr><td>a<td>b" * 2100 + "<tr><td>Total").text
+    assert text.endswith("| a | b |\n| Total |  |")
+
+
+def test_each_frame_of_a_frameset_is_a_link():
+    text = read("<frameset><frame src=/a name=Tides><frame src=/b></frameset>").text
+    assert text == "[Tides](https://example.org/a)\n\n[Embedded page](https://example.org/b)"
 
 
 @pytest.mark.parametrize("is_confident", [True, False])

@@ -14,12 +14,12 @@ def visible(text: str) -> str:
     return UNSEEN.sub("", text.replace("\r\n", "\n").replace("\r", "\n"))
 
 
-def one_line(text: str) -> str:
+def visible_line(text: str) -> str:
     return visible(" ".join(text.split()))
 
 
 def damaged(subject: str, detail: object) -> CitebagError:
-    cause = f"the {subject} is damaged or cut short ({one_line(str(detail))[:200].rstrip('.')})"
+    cause = f"the {subject} is damaged or cut short ({visible_line(str(detail))[:200].rstrip('.')})"
     return CitebagError("unsupported_content_type", cause, "Get it again, or look for another copy.")
 
 

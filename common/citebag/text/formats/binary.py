@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from io import BytesIO
 
 from citebag.text.document import Document
-from citebag.text.formats import OWN_EXTRACTOR, damaged, one_line
+from citebag.text.formats import OWN_EXTRACTOR, damaged, visible_line
 from citebag.text.media import BINARY_KINDS, Media
 
 MAX_ENTRIES = 1000
@@ -38,8 +38,10 @@ def describe(body: bytes, media: Media) -> Document:
         raise damaged("PDF", "it does not begin as a PDF does")
     is_mislabelled = media.claimed in BINARY_KINDS or media.type.startswith("text/")
     named = media.type or mimetypes.types_map.get(f".{media.extension}")
-    kind = signed or (f"labelled {one_line(named)}" if named and is_mislabelled else named) or "unknown type"
-    lines = [f"[Binary file, {one_line(kind)}, {len(body):,} bytes. It has no text to show.]"]
+    kind = (
+        signed or (f"labelled {visible_line(named)}" if named and is_mislabelled else named) or "unknown type"
+    )
+    lines = [f"[Binary file, {visible_line(kind)}, {len(body):,} bytes. It has no text to show.]"]
     try:
         for line in _zip_entries(body) if signed == "application/zip" else _tar_entries(body):
             if len(lines) > MAX_ENTRIES:
@@ -73,4 +75,4 @@ def _tar_entries(body: bytes) -> Iterator[str]:
 
 
 def _entry(name: str, size: int) -> str:
-    return f"- {one_line(name[:500])} ({size:,} bytes)"
+    return f"- {visible_line(name[:500])} ({size:,} bytes)"

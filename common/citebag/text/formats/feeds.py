@@ -12,7 +12,7 @@ import ada_url
 
 from citebag.model.sources import Format
 from citebag.text.document import Document
-from citebag.text.formats import OWN_EXTRACTOR, one_line, visible, xml
+from citebag.text.formats import OWN_EXTRACTOR, visible, visible_line, xml
 from citebag.text.html import page
 
 ATOM = "http://www.w3.org/2005/Atom}"
@@ -45,13 +45,15 @@ def convert(text: str, url: str, format: Format) -> Document | None:
         sections = [_section(feed, "#", url, format), *(_section(item, "##", url, format) for item in items)]
     except (ValueError, KeyError, TypeError, AttributeError, RecursionError):
         return None
-    return Document("\n\n".join(sections), one_line(feed.title), OWN_EXTRACTOR, one_line(feed.author) or None)
+    return Document(
+        "\n\n".join(sections), visible_line(feed.title), OWN_EXTRACTOR, visible_line(feed.author) or None
+    )
 
 
 def _section(entry: _Entry, level: str, url: str, format: Format) -> str:
-    facts = " · ".join(filter(None, (_iso(one_line(entry.date)), one_line(entry.author))))
+    facts = " · ".join(filter(None, (_iso(visible_line(entry.date)), visible_line(entry.author))))
     attachment = entry.attachment and f"Attachment: {entry.attachment}"
-    lines = (f"{level} {one_line(entry.title) or 'Untitled'}", facts, entry.link, attachment)
+    lines = (f"{level} {visible_line(entry.title) or 'Untitled'}", facts, entry.link, attachment)
     html = (entry.summary or entry.content) if format == "main" else (entry.content or entry.summary)
     body = html and page.convert(visible(html).encode(), "utf-8", entry.link or url, "full").text.strip()
     return "\n".join(filter(None, lines)) + (f"\n\n{body}" if body else "")
@@ -66,7 +68,7 @@ def _iso(date: str) -> str:
 def _absolute(link: str, base: str) -> str:
     with suppress(ValueError):
         return link.strip() and ada_url.join_url(base, link)
-    return one_line(link)
+    return visible_line(link)
 
 
 def _from_json(feed: dict[str, Any], url: str) -> list[_Entry]:
@@ -121,7 +123,7 @@ def _xml_entry(item: Element, url: str) -> _Entry:
         title=unescape(text("title")),
         link=_absolute(text("link") or links.get("alternate") or permalink, url),
         date=text("published", "pubDate", "date", "updated"),
-        author=", ".join(dict.fromkeys(filter(None, (one_line(each.text or "") for each in people)))),
+        author=", ".join(dict.fromkeys(filter(None, (visible_line(each.text or "") for each in people)))),
         summary=html("summary", "description", "subtitle"),
         content=html("encoded", "content") or ("" if media_summary is None else _html(media_summary)),
         attachment=_absolute(enclosure or links.get("enclosure", ""), url),

@@ -2,7 +2,7 @@
 
 import re
 
-from citebag.text.formats import one_line
+from citebag.text.formats import visible_line
 
 SEARCHED_CHARS = 20_000
 FRONT_MATTER = re.compile(r"(---|\+\+\+)\n(.*?)\n\1(\n|\Z)", re.DOTALL)
@@ -16,7 +16,7 @@ def title(text: str) -> str:
     text = "\n".join(text[:SEARCHED_CHARS].splitlines())
     if front := FRONT_MATTER.match(text):
         if field := TITLE_FIELD.search(front[2]):
-            return one_line(field[1]).strip("\"'")
+            return visible_line(field[1]).strip("\"'")
         text = text[front.end() :]
     fence = previous = ""
     for line in text.split("\n"):
@@ -25,8 +25,8 @@ def title(text: str) -> str:
         elif opening := FENCE.match(line):
             fence = opening[1]
         elif heading := HEADING.match(line):
-            return re.sub(r" #+\Z", "", one_line(heading[1]))
+            return re.sub(r" #+\Z", "", visible_line(heading[1]))
         elif previous.strip() and set(line.strip()) == {"="}:
-            return one_line(previous)
+            return visible_line(previous)
         previous = line
     return ""

@@ -8,7 +8,7 @@ from typing import Any
 
 from citebag.model.errors import CitebagError
 from citebag.text.document import Document, Picture
-from citebag.text.formats import OWN_EXTRACTOR, markdown, one_line, visible
+from citebag.text.formats import OWN_EXTRACTOR, markdown, visible, visible_line
 
 MAX_PICTURES = 10
 IMAGE_TYPES = ("image/png", "image/jpeg", "image/gif", "image/webp")
@@ -30,7 +30,7 @@ def convert(text: str) -> Document | None:
         )
         language = re.sub(r"[^\w+#-]", "", language)
         blocks = [block for cell in cells for block in _blocks(cell, language) if block.strip()]
-        title = one_line(metadata.get("title", ""))
+        title = visible_line(metadata.get("title", ""))
     except (ValueError, KeyError, TypeError, AttributeError, RecursionError):
         return None
     text, pictures = _assemble(blocks)

@@ -9,7 +9,7 @@ import anydoc
 
 from citebag.model.errors import CitebagError
 from citebag.text.document import Document
-from citebag.text.formats import binary, damaged, encrypted, markdown, one_line, visible, xml
+from citebag.text.formats import binary, damaged, encrypted, markdown, visible, visible_line, xml
 from citebag.text.media import Media
 
 EXTRACTOR = {"name": "firecrawl-anydoc", "version": version("firecrawl-anydoc")}
@@ -78,7 +78,7 @@ def _metadata(archive: zipfile.ZipFile) -> dict[str, str]:
                 root = xml.parse(part.read(MAX_METADATA))
             if root is not None:
                 firsts = {name: next(root.iter(DUBLIN_CORE + name), None) for name in ("title", "creator")}
-                return {name: one_line(tag.text or "") for name, tag in firsts.items() if tag is not None}
+                return {name: visible_line(tag.text or "") for name, tag in firsts.items() if tag is not None}
     return {}
 
 

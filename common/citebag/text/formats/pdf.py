@@ -8,7 +8,7 @@ from pypdfium2 import raw
 
 from citebag.model.errors import CitebagError
 from citebag.text.document import Document, Picture
-from citebag.text.formats import damaged, encrypted, one_line, visible
+from citebag.text.formats import damaged, encrypted, visible, visible_line
 
 EXTRACTOR = {"name": "pypdfium2", "version": str(pdfium.PYPDFIUM_INFO)}
 MAX_PICTURES = 4
@@ -44,7 +44,7 @@ def _picked(pages: str, count: int) -> list[int]:
     numbers: set[int] = set()
     has = f"The PDF has {count} page{'s' * (count != 1)}."
     for part in (pages or "1-").replace("–", "-").split(","):
-        found = RANGE.fullmatch(re.sub(r" ?- ?", "-", one_line(part)))
+        found = RANGE.fullmatch(re.sub(r" ?- ?", "-", visible_line(part)))
         if not found or not (found[1] or found[3]) or (found[3] and not found[2]):
             cause = f"pages cannot be {pages[:50]!r}"
             raise CitebagError("invalid_input", cause, f'Write it like "3", "1-3,7" or "5-". {has}')
@@ -88,7 +88,7 @@ def _read(pdf: pdfium.PdfDocument, numbers: list[int]) -> Document:
 
 def _metadata(pdf: pdfium.PdfDocument, key: str) -> str:
     try:
-        return one_line(pdf.get_metadata_value(key))
+        return visible_line(pdf.get_metadata_value(key))
     except UnicodeDecodeError:
         return ""
 

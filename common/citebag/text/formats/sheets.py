@@ -7,7 +7,7 @@ from io import BytesIO
 from python_calamine import CalamineError, CalamineWorkbook, CellError, SheetVisibleEnum
 
 from citebag.text.document import Document
-from citebag.text.formats import damaged, one_line, visible
+from citebag.text.formats import damaged, visible, visible_line
 from citebag.text.formats.tables import table_line
 
 EXTRACTOR = {"name": "python-calamine", "version": version("python-calamine")}
@@ -21,7 +21,7 @@ def convert(body: bytes) -> Document:
         for sheet in workbook.sheets_metadata:
             if sheet.visible != SheetVisibleEnum.Visible:
                 continue
-            text += f"\n\n## {one_line(sheet.name)}\n".encode()
+            text += f"\n\n## {visible_line(sheet.name)}\n".encode()
             rows = workbook.get_sheet_by_name(sheet.name, load_merged_cells=False).iter_rows(
                 preserve_errors=True
             )

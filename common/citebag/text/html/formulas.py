@@ -4,7 +4,8 @@ import re
 
 from turbohtml import Document, Element, Text
 
-SOURCES = 'math, script[type^="math/tex"], img:is(.latex, .tex, .math, .mwe-math-fallback-image-inline)[alt]'
+SCRIPTS = 'script[type^="math/tex"]'
+SOURCES = ("math", SCRIPTS, "img:is(.latex, .tex, .math, .mwe-math-fallback-image-inline)[alt]")
 # These hold a formula's source beside a drawing of it.
 WRAPPERS = ".katex, .mwe-math-element, mjx-container"
 DRAWINGS = ".MathJax_Preview, .MathJax, .MathJax_Display, .MathJax_SVG, .MathJax_SVG_Display, .MathJax_CHTML"
@@ -37,10 +38,9 @@ SYMBOLS = str.maketrans(
 
 
 def write_as_tex(document: Document) -> None:
-    sources = document.select(SOURCES)
-    if any(source.tag == "script" for source in sources):
+    if document.select_one(SCRIPTS) is not None:
         document.remove(DRAWINGS)
-        sources = document.select(SOURCES)
+    sources = [source for selector in SOURCES for source in document.select(selector)]
     done = set()
     for source in sources:
         place = source.closest(WRAPPERS) or source

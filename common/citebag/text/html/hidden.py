@@ -10,7 +10,7 @@ from citebag.text.html import styles
 
 MARKED = (
     "[hidden]:not([hidden=until-found i]), dialog:not([open]),"
-    " :is(.sr-only, .visually-hidden, .visuallyhidden, .screen-reader-text):not(td *, th *)"
+    " [class]:is(.sr-only, .visually-hidden, .visuallyhidden, .screen-reader-text):not(td *, th *)"
 )
 OPENABLE = re.compile(
     r"(?<![a-z])(tabs?|panes?|faqs?)(?![a-z])|tab(bed|panel|content|item|pane)|accordion|collaps|expand|toggle"
@@ -41,7 +41,7 @@ def remove(document: Document, css: list[str], has_scripts: bool) -> None:
             continue
         if element.closest("html") is None:  # gone with an ancestor
             continue
-        if page.can_open(element) or page.is_all_in(element):
+        if not _is_blank(element) and (page.can_open(element) or page.is_all_in(element)):
             element.attrs.pop("hidden", None)
             element.attrs.pop("style", None)
         elif how == "visibility":
@@ -59,6 +59,11 @@ def has_size(node: Node, least: int) -> bool:
     return any(total >= least for total in accumulate(map(len, node.stripped_strings), initial=0))
 
 
+def _is_blank(element: Element) -> bool:
+    """Many hidden elements are empty, and need no judging."""
+    return not len(element) and element.tag not in ("img", "input", "br", "hr", "td", "th")
+
+
 def _is_shown_anyway(element: Element, how: styles.Hiding) -> bool:
     if how == "font":  # a layout trick, where the children set a size of their own
         return element.select_one("[class], [style*=font]") is not None
@@ -74,9 +79,9 @@ class _Page:
         self._has_scripts = has_scripts
 
     def can_open(self, element: Element) -> bool:
-        if element.attr("role") == "tabpanel" or ((name := element.attr("id")) and name in self._targets):
+        if element.attr("role") == "tabpanel" or OPENABLE.search(_names(element)):
             return True
-        if OPENABLE.search(_names(element)):
+        if (name := element.attr("id")) and name in self._targets:
             return True
         if element.tag not in ("div", "section", "dd", "ul", "pre", "table"):
             return False
@@ -116,7 +121,7 @@ class _Page:
 
     @cached_property
     def _body(self) -> Node:
-        return self._document.select_one("body") or self._document
+        return self._document.find("body") or self._document
 
     @cached_property
     def _has_one_title(self) -> bool:

@@ -7,23 +7,25 @@ from turbohtml import Document, Element, Text
 
 SCHEMES = ("http:", "https:", "mailto:", "tel:", "ftp:")
 # Most links need no parsing, which would take a fifth of a page's time.
-ORDINARY = re.compile(r"(?:https?://[a-z0-9.-]+)?(?:/[\w-][\w.-]*)+/?", re.ASCII)
+ORDINARY = re.compile(
+    r"(?:https?://[a-z0-9.-]+|(?!//))(?=/)(?:/[\w~@-][\w.~@%+,:=()-]*)*+/?(?:[?#][\w.~%+,:=&/-]+)?", re.ASCII
+)
 PERMALINK_MARKS = {"", "#", "¶", "§", "🔗", "⚓", "link", "permalink", "anchor"}
 UNSAFE_IN_TARGET = str.maketrans({" ": "%20", "<": "%3C", ">": "%3E", "|": "%7C"})
 
 
 def set_base(document: Document, url: str) -> None:
     """Leave one `<base>`, with the absolute address that links are relative to."""
-    if (given := next((each for each in document.select("base") if "href" in each.attrs), None)) is not None:
+    if (given := document.select_one("base[href]")) is not None:
         joined = _join(url, given.attr("href") or "")
         url = joined if joined.startswith("http") else url
         document.remove("base")
-    if (head := document.select_one("head")) is not None:
+    if (head := document.find("head")) is not None:
         head.append(Element("base", {"href": url}))
 
 
 def base(document: Document) -> str:
-    element = document.select_one("base")
+    element = document.find("base")
     return "" if element is None else element.attr("href") or ""
 
 

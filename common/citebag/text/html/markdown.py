@@ -45,7 +45,7 @@ def render(document: Document, base: str) -> str:
 
 
 def _rewrite_inline(document: Document) -> None:
-    for element in list(document.iter_elements(("img", "sup", "sub", "dd", "tt", "input", "frame", *SPACED))):
+    for element in list(document.iter_elements(("img", "sup", "sub", "dd", "tt", "input", *SPACED))):
         tag = element.tag
         if tag == "img":
             element.replace_with(Text(_describe(element)))
@@ -59,11 +59,6 @@ def _rewrite_inline(document: Document) -> None:
         elif tag == "input":
             if element.attr("type") == "checkbox" and "disabled" in element.attrs:
                 element.replace_with(Text("[x] " if "checked" in element.attrs else "[ ] "))
-        elif tag == "frame":
-            name = plain(element.attr("title") or element.attr("name") or "frame")
-            element.replace_with(
-                Element("p", None, [Element("a", {"href": element.attr("src")}, [Text(name)])])
-            )
         elif (
             tag == "button"
             and element.text.strip().lower() in code.COPY_LABELS

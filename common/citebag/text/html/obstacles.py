@@ -79,7 +79,7 @@ def _signs(document: Document) -> Signs:
 
 def recognise(document: Document, title: str, as_served: Callable[[], Document]) -> Obstacle | None:
     """Judge a tree that holds only what is visible. Few pages are so short that their scripts matter."""
-    body = document.select_one("body")
+    body = document.find("body")
     if body is None or _says_much(body):
         return None
     signs = _signs(as_served())

@@ -30,11 +30,11 @@ def rewrite(document: Document) -> None:
 
 def _is_long_and_plain(table: Element) -> bool:
     """Such a table needs no work, and a visit to each of its cells would take seconds."""
-    return (
-        table.select_one(":scope > tbody > tr:nth-child(2000)") is not None
-        and table.select_one("[colspan], [rowspan], table, pre, caption, :is(td, th):nth-child(100)") is None
-        and table.select_one(":is(td, th):nth-child(2)") is not None
-    )
+    row = table.select_one(":scope > tbody > tr:nth-child(2000)")
+    if row is None or table.select_one("[colspan], [rowspan], table, pre, caption") is not None:
+        return False
+    width = len(_children(row, "td", "th"))
+    return 2 <= width < 100 and not table.xpath("boolean(*/tr[count(td | th) != $width])", width=width)
 
 
 def _children(parent: Element, *tags: str) -> list[Element]:
@@ -142,7 +142,8 @@ def _without_blanks(grid: list[list[Element | str]]) -> list[list[Element]]:
     ]
     columns = sorted({column for line in filled for column in line})
     return [
-        [_cell(line[column]) for column in columns if column < len(line)]
+        # turbohtml would write a table with a short row as HTML.
+        [_cell(line[column] if column < len(line) else "") for column in columns]
         for line, used in zip(grid, filled, strict=True)
         if used
     ]

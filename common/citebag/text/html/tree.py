@@ -9,12 +9,15 @@ from turbohtml import Document, Element, Text
 from citebag.text.html import discourse, formulas, hidden, links, nesting
 
 NEVER_SHOWN = (
-    "script, style, template, iframe, noembed, datalist, rp, svg title, svg desc, svg defs, svg metadata"
+    *("script", "style", "template", "iframe", "noembed", "datalist", "rp"),
+    *("svg title", "svg desc", "svg defs", "svg metadata"),
 )
+ICONS = "svg:not(:has(text, foreignObject))"
 # A page that shows less than this shows only its frame.
 FRAME_CHARS = 300
 # Tag characters spell out ASCII unseen, and so can a run of variation selectors.
 INVISIBLE = re.compile("[\U000e0000-\U000e007f\u00ad\ufeff]|[\ufe00-\ufe0f\U000e0100-\U000e01ef]{2,}")
+TWO_SELECTORS = re.compile(rb"\xef\xb8.\xef\xb8")  # in UTF-8
 
 
 def load(body: bytes, charset: str | None, url: str) -> Document:
@@ -52,32 +55,39 @@ def parse(body: bytes, charset: str | None) -> Document:
 
 def keep_visible(document: Document, url: str) -> None:
     """Remove what is never shown, write formulas as TeX, and make `<base>` absolute."""
-    has_scripts = document.select_one("script") is not None
+    has_scripts = document.find("script") is not None
     _open_templates(document)
     formulas.write_as_tex(document)
+    # A search for one tag costs nothing until the tree next changes, so these come together.
     css = [style.text for style in document.select("style:not([media*=print], [media*=width])")]
     thread = document.select_one(discourse.HOLDER)
     fallbacks = [fallback.text for fallback in document.select("noscript")]
-    _link_frames(document)
-    document.remove(f"noscript, {NEVER_SHOWN}")
-    if (body := document.select_one("body")) is not None:
+    unseen = [element for selector in ("noscript", *NEVER_SHOWN) for element in document.select(selector)]
+    icons, frames = document.select(ICONS), _frames_to_link(document)
+    links.set_base(document, url)
+    for frame in frames:
+        label = Text(plain(frame.attr("title") or frame.attr("name") or "") or "Embedded page")
+        frame.replace_with(Element("p", None, [Element("a", {"href": frame.attr("src") or ""}, [label])]))
+    for element in unseen:
+        element.extract()
+    for icon in icons:
+        icon.clear()
+    if (body := document.find("body")) is not None:
         body.extend(_fallback_content(body, fallbacks) or _preloaded_content(body, thread))
     hidden.remove(document, css, has_scripts)
-    links.set_base(document, url)
     _remove_comments(document)
     if _may_hold_invisible(document.text):
         for node in document.descendants:
-            if isinstance(node, Text) and not node.data.isascii():
-                node.data = INVISIBLE.sub("", node.data)
+            if type(node) is Text and not (data := node.data).isascii():
+                node.data = INVISIBLE.sub("", data)
 
 
-def _link_frames(document: Document) -> None:
+def _frames_to_link(document: Document) -> list[Element]:
     """On a page that is little more than a frame around another, the link is the content."""
-    frames = document.select("iframe[src]:not([width='0'], [width='1'], [hidden], [style*=none])")
-    if 0 < len(frames) <= 3 and document.select_one("p ~ p, li ~ li") is None:
-        for frame in frames:
-            label = Text(frame.attr("title") or "Embedded page")
-            frame.replace_with(Element("p", None, [Element("a", {"href": frame.attr("src") or ""}, [label])]))
+    inline = document.select("iframe[src]:not([width='0'], [width='1'], [hidden], [style*=none])")
+    if 0 < len(inline) <= 3 and document.select_one("p ~ p, li ~ li") is None:
+        return inline
+    return document.select("frame[src]")
 
 
 def plain(text: str) -> str:
@@ -87,16 +97,14 @@ def plain(text: str) -> str:
 
 def _may_hold_invisible(text: str) -> bool:
     """Far quicker than a search for the pattern."""
-    return (
-        "\u00ad" in text
-        or "\ufeff" in text
-        or b"\xf3\xa0" in (data := text.encode())
-        or (b"\xef\xb8" in data and INVISIBLE.search(text) is not None)
-    )
+    if "\u00ad" in text or "\ufeff" in text:
+        return True
+    data = text.encode()
+    return b"\xf3" in data or (b"\xef" in data and TWO_SELECTORS.search(data) is not None)
 
 
 def _remove_comments(document: Document) -> None:
-    comments = document.xpath("//comment()")
+    comments = document.xpath("/descendant::comment()")
     for comment in comments if isinstance(comments, list) else ():
         if not isinstance(comment, str):
             comment.extract()
@@ -149,4 +157,4 @@ def _preloaded_content(body: Element, holder: Element | None) -> list[Element]:
 
 
 def _fragment(source: str) -> Element:
-    return turbohtml.parse_fragment(source, positions=False).remove(NEVER_SHOWN)
+    return turbohtml.parse_fragment(source, positions=False).remove(",".join(NEVER_SHOWN))

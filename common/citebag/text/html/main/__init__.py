@@ -23,7 +23,7 @@ CONFIDENT = 0.3
 
 def keep_main(document: Document) -> bool:
     """Prune the document to its main content, and tell whether that choice is confident."""
-    if (body := document.select_one("body")) is None:
+    if (body := document.find("body")) is None:
         return True
     menus.empty(body)
     if document.xpath(TOO_MANY_NODES) or len((page := blocks.read(document, body)).texts) > MOST_BLOCKS:

@@ -33,16 +33,16 @@ def prune(page: Page, keep: Array) -> None:
 
 def _ornaments(page: Page, pictures: Array) -> list[int]:
     """Thumbnails that lead to other pages, and pictures whose description repeats what has been said."""
-    found, seen = [], set()
+    found, seen = [], {""}
     for number in np.flatnonzero(pictures).tolist():
         picture, place = page.elements[number], page.first[number]
         alt = (picture.attr("alt") or "").strip().lower()[:200]
-        nearby = [text[:300].lower() for text in page.texts[max(place - 2, 0) : place + 3]]
+        nearby = (text[:300].lower() for text in page.texts[max(place - 2, 0) : place + 3])
         link = picture.closest("a") if page.within[number] & BIT["link"] else None
         if (
             alt in seen
-            or any(alt in text or (len(text) > len(alt) / 2 and text in alt) for text in nearby)
             or (link is not None and not _PICTURE_FILE.search(link.attr("href") or ""))
+            or any(alt in text or (len(text) > len(alt) / 2 and text in alt) for text in nearby)
         ):
             found.append(number)
         seen.add(alt)
