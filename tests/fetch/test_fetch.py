@@ -72,6 +72,34 @@ async def test_a_page_cannot_pose_as_citebag(bag, site):
     assert not reply.more
 
 
+async def test_a_failure_carries_an_apis_own_explanation(bag, site):
+    said = '{"error":\n "since must be a date"}'
+    url = site.serve("/api", said, "application/problem+json", status=400)
+    async with bag.serve() as call:
+        explained = await call("web_fetch", url=url)
+        with_secret = await call("web_fetch", url=f"{url}?token=1")
+        page = await call("web_fetch", url=site.serve("/page", "<p>Oops", status=400))
+        empty = await call("web_fetch", url=site.serve("/empty", ""))
+
+    assert 'HTTP 400 (Bad Request). It said: “{"error": "since must be a date"}” Check' in explained.text
+    assert [("It said" in each.text, each.code) for each in (with_secret, page)] == [
+        (False, explained.code)
+    ] * 2
+    assert "answered with an empty body" in empty.text
+
+
+async def test_a_query_finds_its_passage_deep_in_a_very_long_text(bag, site):
+    filler = "The tide turns twice a day, as the almanac says.\n\n" * 30_000
+    text = f"{filler}{filler}The harbour light is purple. 🌊\n\n{filler}"
+    async with bag.serve() as call:
+        url = site.serve("/book", text, "text/plain; charset=utf-8")
+        found = await call("web_fetch", url=url, query="what colour is the harbour light", max_chars=600)
+
+    best = bag.show(found.call)["details"]["passages"][0]
+    assert "light is purple" in found.body
+    assert "light is purple" in text[best["start"] : best["end"]]
+
+
 async def test_secrets_reach_no_result_and_no_file(bag, site):
     cookies = [("Set-Cookie", "id=CANARY1"), ("SET-COOKIE", "t=CANARY2")]
     site.serve("/page", "fine", "text/plain", headers=cookies)

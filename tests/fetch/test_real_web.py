@@ -265,10 +265,12 @@ async def test_hostile_bodies_end_within_the_limits_while_other_calls_are_answer
     assert peak < 500_000_000
 
 
-async def test_a_page_too_large_to_convert_can_be_read_raw(bag, site):
-    url = site.serve("/dense", "<p>Entry of it.</p>" * 1_200_000)
+async def test_a_large_page_is_read_and_one_too_dense_to_convert_can_be_read_raw(bag, site):
+    large = site.serve("/large", f"<p>{'Entry of it. ' * 20}</p>" * 100_000)
+    dense = site.serve("/dense", "<p>E" * 2_000_000)
     async with bag.serve() as call:
-        refused = await call("web_fetch", url=url)
+        assert (await call("web_fetch", url=large)).body.startswith("Entry of it.")
+        refused = await call("web_fetch", url=dense)
         assert refused.code == "too_large"
         assert 'format="raw"' in refused.text
-        assert "<p>Entry of it.</p>" in (await call("web_fetch", url=url, format="raw")).body
+        assert "<p>E" in (await call("web_fetch", url=dense, format="raw")).body

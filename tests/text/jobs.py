@@ -7,6 +7,7 @@ import time
 from pathlib import Path
 
 from citebag.model.errors import CitebagError
+from citebag.text.memory import make_room
 
 kept = []
 
@@ -31,6 +32,11 @@ def hold(megabytes, seconds):
     blocks = [bytearray(b"x") * (1 << 20) for _ in range(megabytes)]
     time.sleep(seconds)
     return len(blocks)
+
+
+def hold_for(sent, read_bytes, megabytes):
+    make_room(read_bytes)
+    return hold(megabytes, 0.2)
 
 
 def swell(megabytes):

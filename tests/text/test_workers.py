@@ -108,6 +108,12 @@ async def test_a_greedy_job_is_too_large_and_a_swollen_worker_is_replaced(worker
     assert await workers.run(os.getpid) != swollen
 
 
+async def test_a_job_may_take_memory_in_step_with_what_it_is_sent_or_reads(workers):
+    assert await workers.run(jobs.hold_for, bytes(20_000_000), 0, 400) == 400
+    assert await workers.run(jobs.hold_for, b"", 20_000_000, 400) == 400
+    assert (await failure(workers.run(jobs.hold_for, b"", 2_000_000, 400))).code == "too_large"
+
+
 async def test_jobs_that_fit_only_one_at_a_time_all_finish(workers):
     assert await asyncio.gather(*(workers.run(jobs.hold, 170, 1.5) for _ in range(2))) == [170, 170]
 

@@ -5,8 +5,12 @@ import json
 from citebag.model.layout import one_line
 from citebag.model.records import Record
 
+# A record sorts its arguments by name. These say what a call was about, so they must not be the part cut off.
+_SUBJECTS = ("url", "path", "quote", "id", "query", "code")
+
 
 def call_summary(call: Record, limit: int = 200) -> str:
     sent = {name: value for name, value in call["arguments"].items() if value is not None}
-    arguments = (f"{name}={json.dumps(value, ensure_ascii=False)[:limit]}" for name, value in sent.items())
+    ordered = {name: sent[name] for name in _SUBJECTS if name in sent} | sent
+    arguments = (f"{name}={json.dumps(value, ensure_ascii=False)[:limit]}" for name, value in ordered.items())
     return one_line(f"{call['tool']} {' '.join(arguments)}", limit)

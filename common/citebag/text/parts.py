@@ -1,10 +1,14 @@
 """Long texts in parts, so that a search of many documents ranks only the passages of a few parts."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
-from citebag.text.ranking import Scan, scan
+from citebag.text.ranking import Scan, Tally, scan, scores_of, tally_texts
+from citebag.text.workers import Workers
 
 PART_CHARS = 8_000
+PARTS_AT_ONCE = 250  # in one worker's job
+SCANNED_WHOLE = PART_CHARS * PARTS_AT_ONCE
+BEST_PARTS = 60
 
 
 def cut_parts(text: str) -> Iterator[range]:
@@ -22,9 +26,26 @@ def cut_parts(text: str) -> Iterator[range]:
 
 def scan_parts(query: str, text: str, parts: Sequence[range]) -> Scan:
     """As `scan`, of only these parts. Offsets still count in the whole text."""
+    return _scan_pieces(query, {part.start: text[part.start : part.stop] for part in parts})
+
+
+async def scan_long(workers: Workers, query: str, text: str) -> Scan:
+    """As `scan`, of the parts that match best. However long the text, no worker holds much of it."""
+    parts = list(cut_parts(text))
+    tallies: list[Tally] = []
+    for first in range(0, len(parts), PARTS_AT_ONCE):
+        batch = [text[part.start : part.stop] for part in parts[first : first + PARTS_AT_ONCE]]
+        tallies += await workers.run(tally_texts, query, batch)
+    scores = scores_of(tallies)
+    best = sorted(range(len(parts)), key=lambda number: -scores[number])[:BEST_PARTS]
+    pieces = {parts[number].start: text[parts[number].start : parts[number].stop] for number in sorted(best)}
+    return await workers.run(_scan_pieces, query, pieces)
+
+
+def _scan_pieces(query: str, pieces: Mapping[int, str]) -> Scan:
     whole = Scan([], [], {}, [], [])
-    for part in parts:
-        own, shift = scan(query, text[part.start : part.stop]), part.start
+    for shift, piece in pieces.items():
+        own = scan(query, piece)
         whole.spans.extend(
             span._replace(start=span.start + shift, end=span.end + shift) for span in own.spans
         )

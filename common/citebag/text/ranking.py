@@ -67,7 +67,7 @@ def scan(query: str, text: str, *, engine_order: bool = False) -> Scan:
     spans = split(text)
     bodies = [text[span.start : span.end] for span in spans]
     headings = list(dict.fromkeys(span.heading for span in spans if span.heading))
-    tallies = _tallies(query, [*bodies, *headings])
+    tallies = tally_texts(query, [*bodies, *headings])
     return Scan(
         spans,
         tallies[: len(spans)],
@@ -123,8 +123,14 @@ def rank_scans(scans: Sequence[Scan], *, engine_order: bool = False) -> list[Pas
 
 def best_match(query: str, texts: Sequence[str]) -> int:
     """The index of the text that has most of the query's terms; the first among equals."""
-    found = [len(tally.times) for tally in _tallies(query, texts)]
+    found = [len(tally.times) for tally in tally_texts(query, texts)]
     return found.index(max(found))
+
+
+def scores_of(tallies: Sequence[Tally]) -> list[float]:
+    """Plain BM25, of texts that have no headings or neighbours to count."""
+    scale = _Scale(tallies)
+    return [sum(scale.gains(tally).values()) for tally in tallies]
 
 
 def _matches(query: str, vocabulary: set[str]) -> dict[str, dict[int, float]]:
@@ -151,7 +157,7 @@ def _matches(query: str, vocabulary: set[str]) -> dict[str, dict[int, float]]:
     return dict(matches)
 
 
-def _tallies(query: str, texts: Sequence[str]) -> list[Tally]:
+def tally_texts(query: str, texts: Sequence[str]) -> list[Tally]:
     bodies = [words(without_link_targets(text)) for text in texts]
     matches = _matches(query, set(chain.from_iterable(bodies)))
     tallies = []

@@ -10,15 +10,12 @@ from contextlib import suppress
 from typing import BinaryIO
 
 from citebag.model.errors import CitebagError
+from citebag.text.memory import allowance, listeners, out_of_memory
 
 READY = b"\0citebag worker ready\0"  # followed by the worker's process id
 NUMBER = struct.Struct("!Q")
-MEMORY_LIMIT = 280 << 20
-
-
-def out_of_memory() -> CitebagError:
-    cause = f"reading this document takes more than {MEMORY_LIMIT >> 20} MB of memory"
-    return CitebagError("too_large", cause, "Try a smaller document or another source.")
+MORE_MEMORY = 1 << 63  # with this bit, a number is the job's new allowance and not its answer's length
+_NEGLIGIBLE = 1 << 20
 
 
 def main(server: int) -> None:
@@ -34,13 +31,23 @@ def main(server: int) -> None:
 
 
 def _answer(jobs: BinaryIO, size: int, answers: BinaryIO) -> None:
+    allowed = allowance(size)
+
+    def grow(input_bytes: int) -> None:
+        nonlocal allowed
+        if input_bytes > _NEGLIGIBLE and allowance(input_bytes) > allowed:
+            _cap_memory(allowed := allowance(input_bytes))
+            answers.write(NUMBER.pack(MORE_MEMORY | allowed))
+            answers.flush()
+
+    listeners[:] = [grow]
+    _cap_memory(allowed)
     try:
-        function, args, kwargs = pickle.loads(jobs.read(size))
-        answer = pickle.dumps((function(*args, **kwargs), None))
+        answer = pickle.dumps((pickle.loads(jobs.read(size))(), None))
     except CitebagError as error:
         answer = pickle.dumps((None, error))
     except MemoryError:
-        answer = pickle.dumps((None, out_of_memory()))
+        answer = pickle.dumps((None, out_of_memory(allowed)))
     except Exception as error:
         cause = f"processing failed with {type(error).__name__}: {str(error)[:300]}"
         answer = pickle.dumps((None, CitebagError("internal", cause, "Try another format or source.")))
@@ -67,15 +74,22 @@ def _confine(server: int, pipes: tuple[BinaryIO, BinaryIO]) -> None:
         # The kernel ends us even inside native code that holds the interpreter's lock.
         set_parent_death_signal = 1
         ctypes.CDLL(None).prctl(set_parent_death_signal, signal.SIGKILL)
-        # The pool watches resident memory; this stops what would outrun its next look.
-        with suppress(ValueError):  # a lower limit is already in force
-            resource.setrlimit(resource.RLIMIT_DATA, (MEMORY_LIMIT * 2, MEMORY_LIMIT * 2))
         resource.setrlimit(resource.RLIMIT_CORE, (0, 0))  # a crash must not leave a page on disk
         for pipe in pipes:
             with suppress(OSError):  # with room for a whole page, it crosses in one write
                 fcntl.fcntl(pipe, fcntl.F_SETPIPE_SZ, 1 << 20)
     else:
         threading.Thread(target=_exit_after, args=(server,), daemon=True).start()
+
+
+def _cap_memory(allowed: int) -> None:
+    """The pool watches resident memory; this stops what would outrun its next look."""
+    if sys.platform == "linux":
+        import resource
+
+        _, hard = resource.getrlimit(resource.RLIMIT_DATA)
+        with suppress(ValueError):  # a lower limit is already in force
+            resource.setrlimit(resource.RLIMIT_DATA, (allowed * 2, hard))
 
 
 def _exit_after(server: int) -> None:

@@ -9,10 +9,12 @@ import sys
 from collections import deque
 from collections.abc import Callable
 from contextlib import suppress
+from functools import partial
 from typing import ParamSpec, TypeVar, cast
 
 from citebag.model.errors import CitebagError
-from citebag.text.worker import MEMORY_LIMIT, NUMBER, READY, out_of_memory
+from citebag.text.memory import BASE_MEMORY, allowance, out_of_memory
+from citebag.text.worker import MORE_MEMORY, NUMBER, READY
 
 P = ParamSpec("P")
 R = TypeVar("R")
@@ -21,12 +23,12 @@ MAX_WORKERS = 4
 PATIENCE_S = 0.06  # a busy worker is usually free sooner than a new one is warm
 WATCH_EVERY_S = 0.01
 IDLE_S = 30.0
-SWOLLEN = MEMORY_LIMIT // 2
+SWOLLEN = BASE_MEMORY // 2
 WORN = 1.5  # times a worker's memory when it was new
 
 
 class _CrowdedOut(Exception):
-    """The job was stopped for memory that other jobs were using too."""
+    """The job was stopped for memory that other jobs were using too. It holds the allowance."""
 
 
 class _Worker:
@@ -39,6 +41,7 @@ class _Worker:
         self.verdict: Exception | None = None  # why the pool killed it
         self.retirement: asyncio.TimerHandle | None = None
         self.first_memory = self.memory()
+        self.allowance = BASE_MEMORY
 
     def memory(self) -> int:
         import psutil
@@ -51,17 +54,20 @@ class _Worker:
     async def ask(self, job: bytes) -> bytes:
         jobs, answers = self.process.stdin, self.process.stdout
         assert jobs and answers
+        self.allowance = allowance(len(job))
         jobs.write(NUMBER.pack(len(job)))
         jobs.write(job)
         try:
-            return await answers.readexactly(await _read_number(answers))
+            while (number := await _read_number(answers)) & MORE_MEMORY:
+                self.allowance = number - MORE_MEMORY
+            return await answers.readexactly(number)
         except asyncio.IncompleteReadError:
             cause = f"the worker process crashed ({_ending(await self.process.wait())})"
             raise self.verdict or CitebagError("internal", cause, "Try another format or source.") from None
 
 
 class Workers:
-    """A pool that grows on demand. All its workers together stay within MEMORY_LIMIT."""
+    """A pool that grows on demand. All its workers together stay within their largest job's allowance."""
 
     def __init__(self) -> None:
         self._idle: list[_Worker] = []
@@ -84,15 +90,15 @@ class Workers:
 
         The function may be run twice, so it must have no side effects. Raises only CitebagError.
         """
-        job = pickle.dumps((function, args, kwargs))
+        job = pickle.dumps(partial(function, *args, **kwargs))
         try:
             answer = await self._attempt(job)
         except _CrowdedOut:
             async with self._second_try:
                 try:
                     answer = await self._attempt(job)
-                except _CrowdedOut:
-                    raise out_of_memory() from None
+                except _CrowdedOut as again:
+                    raise out_of_memory(again.args[0]) from None
         result, error = pickle.loads(answer)
         if error:
             raise error
@@ -185,10 +191,11 @@ class Workers:
 
     def _limit_memory(self) -> None:
         sizes = {worker: worker.memory() for worker in (*self._idle, *self._busy)}
-        while sum(sizes.values()) > MEMORY_LIMIT:
+        allowed = max((worker.allowance for worker in self._busy), default=BASE_MEMORY)
+        while sum(sizes.values()) > allowed:
             worker = max(self._idle or self._busy, key=sizes.__getitem__)
             del sizes[worker]
-            self._kill(worker, _CrowdedOut() if sizes else out_of_memory())
+            self._kill(worker, _CrowdedOut(allowed) if sizes else out_of_memory(allowed))
 
     def _grow(self) -> None:
         if not (self._starting or self._closed) and len(self._idle) + len(self._busy) < MAX_WORKERS:

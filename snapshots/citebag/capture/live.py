@@ -14,7 +14,7 @@ from citebag.model.records import Blob, Record, present
 from citebag.model.sources import Page, PageRequest
 from citebag.store.sessions import IDLE_SECONDS
 from citebag.text.document import Document
-from citebag.web.redact import MASK
+from citebag.web.redact import MASK, mask_url
 from citebag.web.urls import lookup_key, normalize
 
 if TYPE_CHECKING:
@@ -25,7 +25,20 @@ if TYPE_CHECKING:
 SUPPLIED = "the user"  # the origin of a page that was saved by hand
 
 _WALLS = {"challenge": "a bot challenge", "login": "a sign-in page"}
-_SAVE_IT = "Try another source. The user can save it in a browser and run `citebag add FILE --url URL`."
+_ELSEWHERE = "Try another source."
+_SAVE_IT = f"{_ELSEWHERE} The user can save it in a browser and run `citebag add FILE --url URL`."
+_EXPLANATION_BYTES = 400
+
+
+def _with_way_out(failure: CitebagError, response: "Response") -> CitebagError:
+    """An API says in a few words what was wrong with a request, which a web page's error does not."""
+    media = response.headers.get("content-type", "").partition(";")[0].strip().lower()
+    brief = 0 < len(response.body.strip()) <= _EXPLANATION_BYTES and not response.challenged
+    could_repeat_a_secret = mask_url(response.url) != response.url
+    if brief and media.endswith(("json", "text/plain")) and not could_repeat_a_secret:
+        said = "".join(filter(str.isprintable, " ".join(response.body.decode(errors="replace").split())))
+        return CitebagError(failure.code, failure.cause, f"It said: “{said}” {failure.remedy}")
+    return CitebagError(failure.code, failure.cause, _SAVE_IT) if failure.code == "blocked" else failure
 
 
 @dataclass(frozen=True)
@@ -64,8 +77,7 @@ class LivePages:
         response, retrieval = await retriever.retrieve(url, request)
         try:
             if failure := response.failure():
-                blocked = failure.code == "blocked"
-                raise CitebagError(failure.code, failure.cause, _SAVE_IT) if blocked else failure
+                raise _with_way_out(failure, response)
             document = await self.renderer.convert(retrieval, request.view)
             if self._needs_browser(request, response, document):
                 retrieval = await self._in_browser(retrieval, response, request.admit)
@@ -110,6 +122,8 @@ class LivePages:
             remedy = missing.remedy if missing else "Fetch it with render=true."
             cause = f"{url} has no readable text and seems to need JavaScript"
             raise CitebagError("unsupported_content_type", cause, remedy)
+        if not retrieval.body.data:
+            raise CitebagError("unsupported_content_type", f"{url} answered with an empty body", _ELSEWHERE)
         if document.obstacle or not document.text.strip():
             cause = f"{url} has no readable text{', even in a browser' if retrieval.dom else ''}"
             raise CitebagError("unsupported_content_type", cause, 'Try format="raw" or another source.')
