@@ -70,6 +70,27 @@ async def test_check_quote_gives_the_same_answers_late_in_a_long_session(bag, si
         assert second_line(await call("check_quote", quote="Whales sing in D minor")).startswith("absent")
 
 
+@pytest.mark.anyio
+async def test_check_quote_finds_common_words_in_a_row_and_nothing_forgotten_or_of_its_own(bag, site):
+    plain = "It is what it is, and that is that."
+    async with bag.serve() as call:
+        old = {"citebag/session": "old"}
+        page = await call("web_fetch", old, url=site.serve("/plain", article("Plain", *FILLER[:9], plain)))
+        for n in range(35):
+            text = f"That it is, and is it? What is that, and that it? {n}"
+            await call("web_fetch", old, url=site.serve(f"/{n}", text, "text/plain"))
+        assert (await call("check_quote", quote=plain)).snapshots == page.snapshots
+
+        await call("web_fetch", url=(url := site.serve("/tides", article("Tides", TIDES))))
+        await call("file_write", path="a.md", content="Nothing yet.")
+        await call("file_edit", path="a.md", old="Nothing yet", new="Whales sing in D minor")
+        for _ in range(12):
+            assert second_line(await call("check_quote", quote="Whales sing in D minor")).startswith("absent")
+        assert second_line(await call("check_quote", quote=TIDES)).startswith("exact")
+        bag.run("forget", "--url", url, "--yes")
+        assert second_line(await call("check_quote", quote=TIDES)).startswith("absent")
+
+
 def test_check_reports_each_quotation_and_link(bag, site):
     tides = site.serve("/tides", article("Tides", TIDES, *FILLER, LATE))
     owls = site.serve("/owls", article("Owls", "Barn owls hunt by ear alone."))

@@ -71,6 +71,21 @@ async def test_a_session_pages_through_its_own_brief_and_a_replay_sees_it_as_it_
     assert all(f"Fact number {n}." in after.body for n in range(4))
 
 
+async def test_a_long_brief_is_written_only_as_far_as_it_is_read(bag):
+    async with bag.serve("--session", "one") as call:
+        for n in range(120):
+            await call(f"tool_{n}_", note="Words. " * 60)
+        bag.run("export", "one", "--format", "markdown", "-o", "brief.md")
+        parts = [await call("evidence_read", id=(one := session_id(bag, "one")))]
+        while parts[-1].more:
+            parts.append(await call("evidence_read", **parts[-1].more))
+        asked = await call("evidence_read", id=one, query="tool_119_")
+
+    whole, brief = "".join(part.body for part in parts), (bag.cwd / "brief.md").read_text()
+    assert whole.endswith(brief[brief.index("Started") :].rstrip()) and "tool_119_" in asked.body
+    assert " of over " in parts[0].text and f"-{len(whole)} of {len(whole)}\n" in parts[-1].text
+
+
 async def test_forgetting_a_source_erases_the_briefs_that_quoted_it(bag, site):
     url = site.serve("/private", article("Private", "The marker is QX7KWZ."))
     site.searxng(site.serve("/public", article("Public", "Another marker stays.")), url)

@@ -4,7 +4,7 @@ import re
 
 from citebag.capture.library import Library
 from citebag.exchange.brief import GUIDE, Brief
-from citebag.exchange.conversation import steps
+from citebag.exchange.conversation import each_step
 from citebag.model.calls import call_summary
 from citebag.model.clock import to_the_second
 from citebag.model.errors import CitebagError
@@ -35,12 +35,17 @@ def recent_sessions(library: Library, trail: Trail) -> str:
     return "\n".join(["Recent sessions, newest first. Give one's id for a brief of its work.", *lines])
 
 
-def session_brief(library: Library, session_id: str, trail: Trail) -> str:
+def session_brief(library: Library, session_id: str, trail: Trail, enough: int) -> tuple[str, bool]:
+    """The brief, up to the line with which it has `enough` characters, and whether that is all of it."""
     if not (session := get_session(library.archive, session_id)):
         raise CitebagError("not_found", f"{session_id} has just been forgotten")
-    known = steps(library.archive, session_id, library.visible)
-    lines = Brief(library.archive, library.record, session, known).lines()
-    text = "\n".join([GUIDE, *lines])
+    known = each_step(library.archive, session_id, library.visible)
+    lines, size = [GUIDE], 0
+    for line in Brief(library.archive, library.record, session, known).lines():
+        lines.append(line)
+        if (size := size + len(line)) > enough:
+            break
+    text = "\n".join(lines)
     # All of it is archived with the call, whichever page is shown.
     trail.mentions.update([session_id, *_ID.findall(text)])
-    return text
+    return text, size <= enough

@@ -1,6 +1,7 @@
 import asyncio
 import json
 from dataclasses import replace
+from functools import partial
 from typing import Annotated
 
 from citebag.evidence.listings import recent_sessions, session_brief
@@ -11,7 +12,7 @@ from citebag.exchange.conversation import SHARED, Step, text_of
 from citebag.model.calls import call_summary
 from citebag.model.clock import to_the_second
 from citebag.model.errors import CitebagError
-from citebag.model.layout import one_line, split_more
+from citebag.model.layout import UNLIMITED, one_line, split_more
 from citebag.model.outcome import Outcome
 from citebag.model.records import Record
 from citebag.model.sources import Format, View
@@ -19,6 +20,8 @@ from citebag.toolkit.context import Context
 from citebag.toolkit.files import is_file, read_file, visible_record
 from citebag.toolkit.reading import read_page, read_text
 from citebag.toolkit.signature import Arg, MaxChars, Offset, PageChoice, tool
+
+_BRIEF_CHARS = 50_000
 
 
 @tool("Read evidence", read_only=True, open_world=False, repeatable=True)
@@ -43,13 +46,10 @@ async def evidence_read(
         view = View(format or record["format"], pages or record.get("pages"))
         page = await context.renderer.viewed(record, view, context.trail)
         return await read_page(context, page, offset, query)
-    title, digest, text = await _text_of(context, record)
-
-    def heading(part: str) -> str:
-        title_line = f"[{record.id}] {one_line(title, context.room.label_chars)}"
-        time = record.get("started_at")
-        return f"{title_line}\n{f'started {to_the_second(time)} · ' if time else ''}{part}"
-
+    if record.kind == "session":
+        return await _read_brief(context, record, offset, query, max_chars)
+    title, digest, text = _text_of(context, record)
+    heading = partial(_heading, context, record, title)
     # A result that was paged for a budget goes on where its own [more:] line led.
     text, onward = split_more(text) if record.get("whole") else (text, "")
     context = replace(context, room=context.room.after(onward))
@@ -57,15 +57,32 @@ async def evidence_read(
     return Outcome(part.text + onward * (part.window.stop == len(text)))
 
 
-async def _text_of(context: Context, record: Record) -> tuple[str, str, str]:
-    """The title, text object and text of a call, a session or a step of a transcript."""
+def _heading(context: Context, record: Record, title: str, part: str) -> str:
+    started = f"started {to_the_second(time)} · " if (time := record.get("started_at")) else ""
+    return f"[{record.id}] {one_line(title, context.room.label_chars)}\n{started}{part}"
+
+
+async def _read_brief(
+    context: Context, session: Record, offset: int, query: str | None, max_chars: int | None
+) -> Outcome:
+    """Of a long brief, only a little more is written than this page needs."""
+    enough = UNLIMITED if query and not offset else offset + (max_chars or 0) + _BRIEF_CHARS
+    text, whole = await asyncio.to_thread(session_brief, context.library, session.id, context.trail, enough)
+
+    def heading(part: str) -> str:
+        part = part if whole else part.replace(" of ", " of over ")
+        return _heading(context, session, f"Session {session.get('name', '')}", part)
+
+    digest = context.trail.keep(text.encode())
+    return Outcome((await read_text(context, session.id, heading, text, digest, offset, query)).text)
+
+
+def _text_of(context: Context, record: Record) -> tuple[str, str, str]:
+    """The title, text object and text of a call or a step of a transcript."""
     if record.kind == "call":
         context.trail.cite(record)
         digest = record.get("whole") or record["result"]
         return call_summary(record), digest, context.library.text(digest)
-    if record.kind == "session":
-        text = await asyncio.to_thread(session_brief, context.library, record.id, context.trail)
-        return f"Session {record.get('name', '')}", context.trail.keep(text.encode()), text
     if record.kind == "event" and (kind := Step(record, "").type) in SHARED:
         context.trail.mentions.add(record.id)
         text = text_of(context.library.archive, record)

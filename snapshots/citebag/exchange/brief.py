@@ -4,6 +4,7 @@ import json
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
+from functools import cached_property, lru_cache
 from typing import BinaryIO
 
 from citebag.exchange.conversation import SHARED, Step, steps, text_of
@@ -26,6 +27,7 @@ _REQUEST, _LATEST, _LAST = "The request:", "The latest request:", "The last step
 _LAST_STEPS = 6
 _LEAST_CHARS = 100  # of an entry that is worth its room
 _OPENING_CHARS = 240
+_SOURCES_KEPT = 1_000  # neighbouring calls read the same pages
 
 # Untrusted text cannot begin a line so, since layout.escape has been over it.
 _SECTION = re.compile(r"^\[(s_[0-9a-f]{16}|snippet|forgotten [\d-]+)\] .*\n?.*", re.MULTILINE)
@@ -49,10 +51,25 @@ class Brief:
     def __init__(
         self, archive: Archive, record: Callable[[str], Record], session: Session, known: Iterable[Step]
     ) -> None:
-        self.archive, self.record, self.session = archive, record, session
-        self._steps = [step for step in known if self._is_told(step)]
-        self._requests = [step for step in self._steps if step.type == "user" and not step.thread]
+        self.archive, self.record, self.session = archive, lru_cache(_SOURCES_KEPT)(record), session
+        self._unread = filter(self._is_told, known)
+        self._read: list[Step] = []
         self._introduced: set[str] = set()
+
+    def _each_step(self) -> Iterator[Step]:
+        """The opening of a long session's brief needs only its first calls."""
+        yield from self._read
+        for step in self._unread:
+            self._read.append(step)
+            yield step
+
+    @cached_property
+    def _steps(self) -> list[Step]:
+        return list(self._each_step())
+
+    @cached_property
+    def _requests(self) -> list[Step]:
+        return [step for step in self._steps if step.type == "user" and not step.thread]
 
     def _is_told(self, step: Step) -> bool:
         if step.type != "call":
@@ -62,20 +79,20 @@ class Brief:
         return not own and step.record.get("error") != "cancelled"
 
     def lines(self) -> Iterator[str]:
-        """All of it. A new call only adds lines to a list of calls, so offsets into it hold meanwhile."""
+        """Each made when it is asked for. A new call only adds lines, so offsets into it hold meanwhile."""
         yield from self._facts()
-        if not self._requests:
+        if not (self.archive.entries(self.session.id, "event", limit=1) and self._requests):
             yield ""
-            yield from map(self._entry, self._steps)
+            yield from map(self._entry, self._each_step())
         else:
             first, latest = self._requests[0], self._requests[-1]
             rest = [step for step in self._steps if step is not first]
             earlier, last = rest[:-_LAST_STEPS], rest[-_LAST_STEPS:]
             yield from _section(_REQUEST, [self._entry(first)])
             yield from _section(_LATEST, [self._entry(latest)] if latest in earlier else [])
-            yield from _section(_LAST, list(map(self._entry, last)))
-            yield from _section("The steps before those, oldest first:", list(map(self._entry, earlier)))
-        yield from _section("Pages behind hosted searches, fetched later:", list(self._fetched_later()))
+            yield from _section(_LAST, map(self._entry, last))
+            yield from _section("The steps before those, oldest first:", map(self._entry, earlier))
+        yield from _section("Pages behind hosted searches, fetched later:", self._fetched_later())
 
     def within(self, budget: int) -> str:
         """At most `budget` characters, guide included: the request first, then as many last steps as fit."""
@@ -97,7 +114,7 @@ class Brief:
         ):
             share = max(room // 3, min(room, 2 * _LEAST_CHARS)) - len(title) - 3
             if wanted and (entry := self._fitted(wanted[0], share)):
-                head += (section := _section(title, [entry]))
+                head += (section := list(_section(title, [entry])))
                 room -= len("\n".join(section)) + 1
                 told.add(wanted[0].record.id)
         last: list[str] = []
@@ -220,8 +237,9 @@ def _opening(text: str, title: str = "") -> str:
     return _MARKER.sub("", text[: 8 * _OPENING_CHARS]).strip().removeprefix(f"# {title}\n").strip()
 
 
-def _section(title: str, entries: list[str]) -> list[str]:
-    return ["", title, *entries] if entries else []
+def _section(title: str, entries: Iterable[str]) -> Iterator[str]:
+    for number, entry in enumerate(entries):
+        yield from [entry] if number else ["", title, entry]
 
 
 def _quoted(untrusted: str) -> str:

@@ -2,7 +2,9 @@
 
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
-from itertools import accumulate, groupby
+from heapq import merge
+from itertools import groupby
+from operator import attrgetter
 from typing import Literal, NamedTuple
 
 from citebag.model.records import Record
@@ -33,17 +35,25 @@ class Step(NamedTuple):
         return str(self.record.get("role") or self.record["type"])
 
 
-def steps(archive: Archive, session: str, visible: Callable[[Entry], bool] | None = None) -> list[Step]:
+Visible = Callable[[Entry], bool]
+
+
+def steps(archive: Archive, session: str, visible: Visible | None = None) -> list[Step]:
     """All that is known of a session, in order. Each call is there once, whether it was joined or not.
 
     A reader that passes `visible` sees only those records, and is spared the damaged ones.
     """
+    return list(each_step(archive, session, visible))
 
-    def read(entries: Iterable[Entry]) -> list[Record]:
-        return archive.undamaged(filter(visible, entries)) if visible else list(map(archive.read, entries))
 
-    calls = {call.id: call for call in read(archive.entries(session, "call"))}
-    events = read(archive.entries(session, "event"))
+def each_step(archive: Archive, session: str, visible: Visible | None = None) -> Iterator[Step]:
+    """As `steps`. Calls that no transcript has are read only when their turn comes."""
+
+    def read(entries: Iterable[Entry]) -> Iterator[Record]:
+        for entry in filter(visible, entries):
+            yield from archive.undamaged([entry]) if visible else [archive.read(entry)]
+
+    events = list(read(archive.entries(session, "event")))
     outcomes = {_use_key(each) for each in events if "use" in each.fields and not each.get("unanswered")}
     found: list[Step] = []
     joined: set[str] = set()
@@ -53,17 +63,23 @@ def steps(archive: Archive, session: str, visible: Callable[[Entry], bool] | Non
         if event.get("unanswered") and _use_key(event) in outcomes:
             continue
         if name := event.get("call"):
-            named = [calls[name]] if name in calls else read(filter(None, [archive.entry(name)]))
-            if name in joined or not (named and named[0].kind == "call"):
+            call = next(read(filter(None, [archive.entry(name)])), None)
+            if name in joined or not (call and call.kind == "call"):
                 continue
             joined.add(name)
-            record = named[0]
+            record = call
         time = event.get("started_at") or record.get("ended_at", "")
         clocks[thread] = time = max(time, clocks.get(thread, ""))
         found.append(Step(record, time, thread, event.get("parent"), event if name else None))
-    others = [call for call in calls.values() if call.id not in joined]
-    found += map(Step, others, accumulate((call["ended_at"] for call in others), max))
-    return sorted(found, key=lambda step: step.time)
+    others = read(entry for entry in archive.entries(session, "call") if entry.id not in joined)
+    by_time = attrgetter("time")
+    return merge(sorted(found, key=by_time), _timed(others), key=by_time)
+
+
+def _timed(calls: Iterable[Record]) -> Iterator[Step]:
+    time = ""
+    for call in calls:
+        yield Step(call, time := max(time, call["ended_at"]))
 
 
 def _use_key(event: Record) -> tuple[str, str | None, str]:

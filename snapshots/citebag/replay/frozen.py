@@ -1,7 +1,9 @@
 """The frozen side of the seam: pages and hits from recorded sessions, with no network."""
 
 import difflib
+from collections.abc import Iterable
 from dataclasses import dataclass
+from heapq import nlargest
 from pathlib import Path
 
 from citebag.capture.indexing import find_pages
@@ -13,7 +15,7 @@ from citebag.model.outcome import Trail
 from citebag.model.sources import Finder, Hit, Hits, Page, PageRequest, Pages, Query
 from citebag.replay.source import Source
 from citebag.text.ranking import rank_scans
-from citebag.text.terms import query_terms, terms
+from citebag.text.terms import query_terms, terms, words
 from citebag.web.urls import lookup_key
 
 # The share of a query's terms that some page must have. Where the live web can answer, more is asked.
@@ -49,18 +51,15 @@ class FrozenWeb:
             _best_pages, library.archive.folder, self.source.recorded_reach, query.text, self.coverage
         )
         if not best:
-            searches = (call for call in self.source.calls if call["tool"] == "web_search")
-            known = {str(call["arguments"].get("query")): call.id for call in searches}
-            raise self._miss(
-                "no page of the replayed session is about this", query.text, known, "searches", trail
-            )
+            cause = "no page of the replayed session is about this"
+            raise self._miss(cause, query.text, self.source.searches, "searches", trail)
         notes = ["Replayed: the best passages of the pages that the recorded session read."]
         if query.recency or query.language or query.country:
             notes.append("Recency, language and country were not applied.")
         return Hits(tuple(best), tuple(notes))
 
     def _miss(self, cause: str, wanted: str, known: dict[str, str], noun: str, trail: Trail) -> CitebagError:
-        nearest = difflib.get_close_matches(wanted[:300], known, n=_NEAREST, cutoff=0)
+        nearest = _nearest(wanted[:300], known)
         trail.mentions.update(known[each] for each in nearest)
         remedy = (
             f"Its nearest {noun}: {' | '.join(map(one_line, nearest))}" if nearest else f"It has no {noun}."
@@ -68,6 +67,13 @@ class FrozenWeb:
         if forgotten := self.source.forgotten_at:
             cause += f", or it was forgotten on {forgotten[:10]}"
         return CitebagError("not_in_archive", cause, remedy)
+
+
+def _nearest(wanted: str, known: Iterable[str]) -> list[str]:
+    """Comparing letter by letter is slow, so only those with the most words in common come to that."""
+    wanted_words = set(words(wanted))
+    alike = nlargest(_PAGES_RANKED, known, key=lambda each: len(wanted_words.intersection(words(each))))
+    return difflib.get_close_matches(wanted, alike, n=_NEAREST, cutoff=0)
 
 
 def _best_pages(folder: Path, reach: Reach, query: str, coverage: float) -> list[Hit]:

@@ -14,8 +14,8 @@ from citebag.text.quotes import Span
 
 # Untrusted text cannot begin a line so, since layout.escape has been over it.
 _SNIPPET = re.compile(r"^\[snippet\] (.*)\n(\S+) · .*\n\n(?!\[(?:s_|snippet\]|forgotten ))(.*)", re.MULTILINE)
-# Their results only repeat pages, or the model's own words, which must never pass for evidence.
-_RETELLING = ("web_fetch", "add", "refetch", "check_quote", "evidence_")
+# Other tools' results only repeat pages, or the model's own words, which must never pass for evidence.
+_REPORTING = ("run_code", "file_read", "file_search")
 _PARAGRAPH = re.compile(r"\S(?:[^\n]|\n(?!\n))*")
 
 
@@ -109,7 +109,7 @@ class Seen:
         return tuple(joined)
 
     def _outside_pages(self, call: Record) -> Iterator[Exhibit]:
-        """The snippets that stood in for pages, and the output of tools that read none."""
+        """The snippets that stood in for pages, and the output of code and file tools."""
         if not has_own_text(call):
             return
         result, ours = self.archive.objects.text(call["result"]), call.id in self._received
@@ -136,8 +136,10 @@ class Seen:
 
 def has_own_text(call: Record) -> bool:
     """Whether its result may have evidence that no page has."""
-    has_output = call.get("error") in (None, "code_failed")
-    return has_output and not call["tool"].startswith(_RETELLING)
+    if call["tool"] != "web_search":
+        return call["tool"] in _REPORTING and call.get("error") in (None, "code_failed")
+    hits = call["details"].get("hits")  # a repeat lists none
+    return not hits or any(hit["shown"] and not hit["snapshot"] for hit in hits)
 
 
 def calls_of(archive: Archive, session: str) -> list[Record]:

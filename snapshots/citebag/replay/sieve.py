@@ -23,9 +23,12 @@ _LETTERED_MARK = re.compile(
     re.MULTILINE,
 )
 _BEYOND_ASCII = re.compile(r"[^\0-\x7f][^a-zA-Z]*+")
-_NO_LETTER = re.compile(r"[\W\d\u02bc\u0640]+")  # an apostrophe and the tatweel count as letters
+_NO_LETTER = re.compile(
+    r"(?:[\W\u02bc\u0640]|[^\D0-9])+"
+)  # to Python, an apostrophe and the tatweel are letters
 _LOWER = bytes.maketrans(string.ascii_uppercase.encode(), string.ascii_lowercase.encode())
-_OTHER_ASCII = bytes(byte for byte in range(128) if not chr(byte).isalpha())
+_ALL_BUT_LETTERS = bytes(byte for byte in range(128) if not chr(byte).isalpha())
+_ALL_BUT_DIGITS = bytes(byte for byte in range(256) if chr(byte) not in string.digits)
 _TOKEN_BYTES = 12  # far more than the mean, in any script
 _PLACES = 1_000
 _NEAR_PLACES = 4
@@ -35,15 +38,23 @@ def _folded(run: re.Match[str]) -> str:
     return _NO_LETTER.sub("", unicodedata.normalize("NFKD", run[0].replace("™", "")).casefold())
 
 
+def _plainest(text: str) -> bytes:
+    return (text if text.isascii() else _BEYOND_ASCII.sub(_folded, text)).encode()
+
+
 def _letters(text: str) -> bytes:
-    text = text if text.isascii() else _BEYOND_ASCII.sub(_folded, text)
-    return text.encode().translate(_LOWER, _OTHER_ASCII)
+    return _plainest(text).translate(_LOWER, _ALL_BUT_LETTERS)
+
+
+def _digits(text: str) -> bytes:
+    return _plainest(text).translate(None, _ALL_BUT_DIGITS)
 
 
 def gist(text: str) -> bytes:
-    """All that `Sought` needs to rule a text out."""
-    bare = _LETTERED_MARK.sub("", text)
-    return _letters(bare) + (b"\0" + _letters(text) if bare != text else b"")
+    """All that `Sought` needs to rule a text out: its letters with and without marks, and its digits."""
+    plainest, bare = _plainest(text), _LETTERED_MARK.sub("", text)
+    parts = plainest.translate(_LOWER, _ALL_BUT_LETTERS), plainest.translate(None, _ALL_BUT_DIGITS)
+    return b"\0".join((*parts, _letters(bare) if bare != text else b""))
 
 
 def _slices(letters: bytes, size: int, most: int) -> dict[int, bytes]:
@@ -63,12 +74,12 @@ class Sought:
         self.quote = quote = Quote(written)
         self.letters = _letters(quote.plain)
         self.needle = _letters(" ".join(quote.longest_piece))
-        self.number = max(re.findall(r"\d+", " ".join(quote.longest_piece)), key=len, default="")
+        self.number = max(map(_digits, quote.longest_piece), key=len, default=b"")
         self._verbatim = _letters(quote.written)
         self._samples = list(_slices(self.letters, 8, 8).values())
 
     def may_be_in(self, gist: bytes) -> bool:
-        return self.needle in gist or (self._verbatim != self.needle and self._verbatim in gist)
+        return any(needle in gist for needle in {self.needle, self._verbatim}) and self.number in gist
 
     def resemblance(self, gist: bytes) -> int:
         return sum(sample in gist for sample in self._samples)
@@ -109,7 +120,7 @@ class Sieve:
         reach = len(sought.letters) + (len(quote.pieces) - 1) * ELLIPSIS_TOKENS * _TOKEN_BYTES
         starts = _places(sought.needle, self._letters) if sought.needle else self._offsets
         for start, end in dict.fromkeys(self._around(at - reach, at + reach) for at in starts):
-            if not sought.number or sought.number in unicodedata.normalize("NFKC", self._text[start:end]):
+            if not sought.number or sought.number in _digits(self._text[start:end]):
                 yield start, end
 
     def _resembling(self, sought: Sought) -> Iterator[Span]:

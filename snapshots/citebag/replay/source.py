@@ -1,8 +1,10 @@
 """The recorded sessions that a replay draws on."""
 
-from collections import Counter, defaultdict
+from collections import Counter, defaultdict, deque
 from collections.abc import Callable, Sequence
 from functools import cached_property
+from threading import Lock
+from typing import Self
 
 from citebag.capture.library import Reach
 from citebag.model.records import Record
@@ -12,6 +14,48 @@ from citebag.web.urls import loose_key
 
 # Gives equal keys to calls that ask for the same thing, and None to a call that is never repeated.
 CallKey = Callable[[Record], bytes | None]
+
+
+class _Outline:
+    """What a replay needs of the recorded calls. They are read in order, and only as far as is needed."""
+
+    def __init__(self, archive: Archive, entries: Sequence[Entry], key_of: CallKey) -> None:
+        self._archive, self._key_of = archive, key_of
+        self._unread = deque(entries)
+        self._turn = Lock()
+        self._answers: defaultdict[bytes, list[Entry]] = defaultdict(list)
+        self.call_ids: set[str] = set()
+        self.snapshot_ids: dict[str, None] = {}
+        self.searches: dict[str, str] = {}  # the call of each query
+        self.dropped: dict[str, tuple[str, str]] = {}  # the call and the reason, by a hit's URL
+
+    def answers(self, key: bytes, wanted: int) -> list[Entry]:
+        """The calls with this key: at least `wanted` of them, if there are so many."""
+        with self._turn:
+            while self._unread and len(self._answers[key]) < wanted:
+                self._read_next()
+        return self._answers[key]
+
+    def completed(self) -> Self:
+        with self._turn:
+            while self._unread:
+                self._read_next()
+        return self
+
+    def _read_next(self) -> None:
+        entry = self._unread[0]
+        for call in self._archive.undamaged([entry]):
+            self.call_ids |= {entry.id, call.get("replays", entry.id)}
+            self.snapshot_ids |= dict.fromkeys(call["snapshots"])
+            if call["tool"] == "web_search":
+                self.searches[str(call["arguments"].get("query"))] = entry.id
+            for hit in call["details"].get("hits", ()):
+                if hit["dropped"]:
+                    self.dropped.setdefault(hit["url"], (entry.id, hit["dropped"]))
+            # Nobody received the result of a cancelled call.
+            if call.get("error") != "cancelled" and (key := self._key_of(call)):
+                self._answers[key].append(entry)
+        self._unread.popleft()
 
 
 class Source:
@@ -50,29 +94,28 @@ class Source:
         return self.archive.undamaged(self._entries)
 
     @cached_property
-    def _answers(self) -> dict[bytes, list[Record]]:
-        answers = defaultdict(list)
-        for call in self.calls:
-            # Nobody received the result of a cancelled call.
-            if call.get("error") != "cancelled" and (key := self._key_of(call)):
-                answers[key].append(call)
-        return dict(answers)
+    def _outline(self) -> _Outline:
+        return _Outline(self.archive, self._entries, self._key_of)
 
     def repeat(self, key: bytes, asked: Counter[bytes]) -> Record | None:
         """The recorded call with this key: in recorded order, then the last again. `asked` keeps count."""
-        if not (calls := self._answers.get(key)):
+        if not (calls := self._outline.answers(key, asked[key] + 1)):
             return None
         asked[key] += 1
-        return calls[min(asked[key], len(calls)) - 1]
+        return self.archive.read(calls[min(asked[key], len(calls)) - 1])
+
+    @property
+    def searches(self) -> dict[str, str]:
+        return self._outline.completed().searches
 
     @cached_property
-    def snapshot_ids(self) -> dict[str, None]:
-        return dict.fromkeys(snapshot for call in self.calls for snapshot in call["snapshots"])
+    def _snapshot_entries(self) -> list[Entry]:
+        return list(filter(None, map(self.archive.entry, self._outline.completed().snapshot_ids)))
 
     @cached_property
     def snapshots(self) -> list[Record]:
         """The pages, in recorded order. A granted file's snapshot is not one."""
-        read = self.archive.undamaged(filter(None, map(self.archive.entry, self.snapshot_ids)))
+        read = self.archive.undamaged(self._snapshot_entries)
         return [snapshot for snapshot in read if not snapshot.get("path")]
 
     @cached_property
@@ -89,12 +132,12 @@ class Source:
 
     @cached_property
     def _ids(self) -> set[str]:
-        calls = {name for call in self.calls for name in (call.id, call.get("replays", call.id))}
-        return {*self.sessions, *self.snapshot_ids, *calls}
+        outline = self._outline.completed()
+        return {*self.sessions, *outline.snapshot_ids, *outline.call_ids}
 
     @cached_property
     def recorded_reach(self) -> Reach:
-        entries = (*self._entries, *filter(None, map(self.archive.entry, self.snapshot_ids)))
+        entries = (*self._entries, *self._snapshot_entries)
         workspaces = dict.fromkeys(entry.workspace for entry in entries)
         return Reach(tuple(workspaces), {snapshot["text"]: snapshot.id for snapshot in self.snapshots})
 
@@ -109,10 +152,7 @@ class Source:
 
     def why_unread(self, url: str) -> tuple[str, str] | None:
         """The call in which `url` was a hit that was not read, and the reason."""
-        hits = ((call.id, hit) for call in self.calls for hit in call["details"].get("hits", ()))
-        return next(
-            ((call, hit["dropped"]) for call, hit in hits if hit["url"] == url and hit["dropped"]), None
-        )
+        return self._outline.completed().dropped.get(url)
 
     def replayed_in(self, session: str) -> None:
         self._replays.add(session)
