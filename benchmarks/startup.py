@@ -1,4 +1,4 @@
-"""Time from process start to the tool list, beside a bare SDK server. The target is at most 1.2x."""
+"""Time from process start to the tool list, beside a bare SDK server. The target is at most 1.1x."""
 
 import argparse
 import asyncio

@@ -67,6 +67,13 @@ async def test_arguments_work_as_models_send_them(bag, site):
         assert (await call("web_fetch", url=url, offset="2", max_chars=5.0, format="RAW")).body == "23456"
         nulls = dict.fromkeys(("query", "offset", "max_chars", "format"))
         assert (await call("web_fetch", url=url, **nulls)).body == "0123456789"
+        spelt_out = {
+            "max_results": "null",
+            "recency": "None",
+            "allowed_domains": "null",
+            "blocked_domains": {},
+        }
+        assert "0123456789" in (await call("web_search", query="null", **spelt_out)).text
         for domains in ("127.0.0.1", '["127.0.0.1"]', "example.org, 127.0.0.1"):
             assert "0123456789" in (await call("web_search", query=123, allowed_domains=domains)).text
         for wrong in (

@@ -65,7 +65,7 @@ class Parameter:
 
     def read(self, sent: object) -> Any:
         """The obvious meaning of what a model sent."""
-        if sent is None or (sent in ("", []) and not self.required and self._blank_is_absent):
+        if sent is None or (not self.required and self._means_absent(sent)):
             if self.required:
                 raise CitebagError("invalid_input", f"{self.name} is required", f"Send {self._wanted}.")
             return self.default
@@ -78,10 +78,11 @@ class Parameter:
         cause = f"{self.name} must be {self._wanted}, not {one_line(ascii(sent), 60)}"
         raise CitebagError("invalid_input", cause, "Correct it and call again.")
 
-    @property
-    def _blank_is_absent(self) -> bool:
-        # A string that may be empty says so with a minimum length of 0.
-        return self.type is not str or self.about.minimum != 0
+    def _means_absent(self, sent: object) -> bool:
+        if self.type is str and not self.choices:
+            # A text may really be "null". One that may be empty says so with a minimum length of 0.
+            return sent in ("", []) and self.about.minimum != 0
+        return sent in ([], {}) or (isinstance(sent, str) and sent.strip().lower() in ("", "null", "none"))
 
     def _convert(self, sent: object) -> Any:
         if self.type is list:
