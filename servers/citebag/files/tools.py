@@ -2,7 +2,6 @@
 
 from typing import Annotated
 
-from citebag.files.search.tool import file_search
 from citebag.model.outcome import Outcome
 from citebag.toolkit.context import Context
 from citebag.toolkit.signature import Arg, MaxChars, Offset, PageChoice, tool
@@ -66,6 +65,19 @@ async def file_delete(context: Context, path: FilePath) -> Outcome:
     from citebag.files import writing
 
     return await writing.delete(context, path)
+
+
+@tool("Search files", read_only=True, open_world=False)
+async def file_search(
+    context: Context,
+    query: Annotated[str, Arg(minimum=1, maximum=2_000)],
+    path: Annotated[str | None, Arg(maximum=4_096)] = None,
+    max_results: Annotated[int, Arg(minimum=1, maximum=20)] = 5,
+) -> Outcome:
+    """Best passages in workspace and granted files."""
+    from citebag.files.search import searching
+
+    return await searching.search(context, query, path, max_results)
 
 
 TOOLS = (file_read, file_write, file_edit, file_move, file_delete, file_search)

@@ -58,7 +58,7 @@ async def extract(
         if file.size <= LOOSE_BYTES:
             body = await asyncio.to_thread(context.object, file.hash)
             return await context.workers.run(stretch_of, body, file.name, pages, offset)
-        store, limit = context.library.archive.folder, int(context.config.limits.body_mb * 1_000_000)
+        store, limit = context.library.archive.folder, context.config.limits.body_bytes
         return await context.workers.run(stretch_of_large, store, file.hash, file.name, pages, offset, limit)
 
 

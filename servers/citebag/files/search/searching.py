@@ -9,14 +9,14 @@ from citebag.files.calls import job_for, resolve
 from citebag.files.changes import Job, counted, is_folder, missing
 from citebag.files.granted import grants_of, snapshot
 from citebag.files.paths import shown
-from citebag.files.search.finding import Found, Hit, find
-from citebag.files.search.keeper import Keeper, finishes
-from citebag.files.search.meaning import Near, nearest
-from citebag.files.search.shelves import UNKNOWN_ID, Shelf, WorkspaceShelf, granted_shelves, version_of
+from citebag.files.search.background import Background, finishes
+from citebag.files.search.passages import Found, Hit, find
+from citebag.files.search.shelves import UNKNOWN_ID, Shelf, WorkspaceShelf, granted_shelves, labelled
+from citebag.files.search.vectors import Near, nearest
 from citebag.model.errors import CitebagError
 from citebag.model.layout import one_line
 from citebag.model.outcome import Outcome
-from citebag.model.records import Record
+from citebag.model.records import Record, present
 from citebag.text import embedding
 from citebag.toolkit.context import Context
 
@@ -29,11 +29,11 @@ _NOTE_CHARS = 400
 
 
 async def search(context: Context, query: str, written: str | None, most: int) -> Outcome:
-    keeper = context.desk.kept(Keeper, lambda: Keeper(context.workers, context.config.limits))
+    background = context.desk.kept(Background, lambda: Background(context.workers, context.config.limits))
     async with job_for(context) as job:
         shelves = await asyncio.to_thread(_shelves, context, job, written)
-        notes = await _index(context, job, keeper, shelves)
-        near = await _near(context, keeper, shelves, query, notes)
+        notes = await _index(context, job, background, shelves)
+        near = await _near(context, background, shelves, query, notes)
         room = context.room.after("".join(f"{note}\n" for note in notes) + "\n")
         changed: set[str] = set()
         while True:
@@ -42,7 +42,7 @@ async def search(context: Context, query: str, written: str | None, most: int) -
                 find, shelves, query, most, near, changed, room.after(" " * spare)
             )
             quoted = [hit for hit in found.hits if hit.passages and not hit.shelf.tracked]
-            snapshots = {hit.path: await _snapshot(context, keeper, hit) for hit in quoted}
+            snapshots = {hit.path: await _snapshot(context, background, hit) for hit in quoted}
             if all(snapshots.values()):
                 break
             changed.update(path for path, record in snapshots.items() if not record)
@@ -71,34 +71,36 @@ def _shelves(context: Context, job: Job, written: str | None) -> Sequence[Shelf]
     return [own, *granted_shelves(store, grants_of(context), None)]
 
 
-async def _index(context: Context, job: Job, keeper: Keeper, shelves: Sequence[Shelf]) -> list[str]:
+async def _index(context: Context, job: Job, background: Background, shelves: Sequence[Shelf]) -> list[str]:
     behind = list(shelves)
 
     async def catch_up(shelf: Shelf) -> None:
         if shelf.tracked:
             await asyncio.to_thread(job.tracker.refresh)
-        await keeper.index(shelf)
+        await background.index(shelf)
         behind.remove(shelf)
         if shelf.tracked:
-            keeper.follow(shelf, job.workspace.tree)
+            background.follow(shelf, job.workspace.tree)
 
     async def work() -> None:
         await asyncio.gather(*map(catch_up, shelves))
 
     def left() -> str:
-        counts = [keeper.left.get(shelf) for shelf in behind]
+        counts = [background.left.get(shelf) for shelf in behind]
         files = counted(sum(filter(None, counts)), "file") if all(counts) else "some files"
         places = ("the workspace" if each.tracked else shown(each.name) for each in behind)
         return f"{files} in {', '.join(places)}"
 
-    if await finishes(work(), INDEX_WAIT_S, lambda: keeper.report(context.progress, f"To index: {left()}")):
+    if await finishes(
+        work(), INDEX_WAIT_S, lambda: background.report(context.progress, f"To index: {left()}")
+    ):
         return []
     context.trail.details["unindexed"] = left()
     return [f"Not yet searched: {one_line(left())}. Indexing goes on; search again soon."]
 
 
 async def _near(
-    context: Context, keeper: Keeper, shelves: Sequence[Shelf], query: str, notes: list[str]
+    context: Context, background: Background, shelves: Sequence[Shelf], query: str, notes: list[str]
 ) -> list[Near]:
     name = context.config.files.semantic_model
     if not (name and embedding.installed()):
@@ -106,16 +108,18 @@ async def _near(
     about = context.trail.details["semantic"] = {"model": name}
     # Only a call that starts some work waits for it.
     try:
-        wait = 0 if keeper.has_asked_for(name) else MODEL_WAIT_S
-        loading = keeper.model(name, download=not context.library.frame)
-        if not await finishes(asyncio.shield(loading), wait, lambda: keeper.report(context.progress, name)):
+        wait = 0 if background.has_asked_for(name) else MODEL_WAIT_S
+        loading = background.model(name, download=not context.library.frame)
+        if not await finishes(
+            asyncio.shield(loading), wait, lambda: background.report(context.progress, name)
+        ):
             raise CitebagError("timeout", f"{name} is still being downloaded")
         model = loading.result()
         about["hash"] = model.hash
         for shelf in shelves:
-            wait = 0 if keeper.is_embedding(shelf, model) or "partial" in about else VECTORS_WAIT_S
-            if (task := await keeper.embed(shelf, model)) and not await finishes(
-                asyncio.shield(task), wait, lambda: keeper.report(context.progress, "Embedding passages")
+            wait = 0 if background.is_embedding(shelf, model) or "partial" in about else VECTORS_WAIT_S
+            if (task := await background.embed(shelf, model)) and not await finishes(
+                asyncio.shield(task), wait, lambda: background.report(context.progress, "Embedding passages")
             ):
                 about["partial"] = "some passages have no vectors yet"
         near = await context.workers.run(nearest, shelves, model, query)
@@ -128,16 +132,16 @@ async def _near(
     return near
 
 
-async def _snapshot(context: Context, keeper: Keeper, hit: Hit) -> Record | None:
+async def _snapshot(context: Context, background: Background, hit: Hit) -> Record | None:
     """Of the very bytes that were searched; None if the file has changed or gone since."""
     archive, key = context.library.archive, (hit.path, hit.source)
-    if entry := archive.entry(keeper.snapshots.get(key, "")):
+    if entry := archive.entry(background.snapshots.get(key, "")):
         context.trail.details.setdefault("granted", []).append(
             {"path": str(Path(hit.path)), "snapshot": entry.id}
         )
         return archive.read(entry)
     for record in context.trail.records:  # from an earlier try of this call
-        if record.id == keeper.snapshots.get(key):
+        if record.id == background.snapshots.get(key):
             return record
     try:
         record = await snapshot(context, Path(hit.path))
@@ -147,7 +151,7 @@ async def _snapshot(context: Context, keeper: Keeper, hit: Hit) -> Record | None
         return None
     if record["body"] != hit.source:
         return None
-    keeper.snapshots[key] = record.id
+    background.snapshots[key] = record.id
     return record
 
 
@@ -157,18 +161,20 @@ def _record(context: Context, job: Job, found: Found, snapshots: dict[str, Recor
     passages = trail.details["passages"] = []
     for hit in found.hits:
         if not hit.passages:
-            trail.mentions.update([hit.label] * hit.shelf.tracked)
+            if hit.shelf.tracked:
+                trail.mentions.add(hit.label)
             continue
         if hit.shelf.tracked:
-            subject = {"record": hit.label}
-            job.effects.read.append(version_of(job.workspace.tree, hit.path, hit.label))
+            subject = hit.label
+            job.effects.read.append(labelled(job.workspace.tree, hit.path, hit.label))
         else:
             record = snapshots[hit.path]
-            subject = {"snapshot": record.id}
+            subject = record.id
             trail.refs.add(record.hash)
             text = text.replace(f"\n{hit.heading}", "\n" + hit.heading.replace(UNKNOWN_ID, record.id, 1), 1)
         trail.refs.add(trail.keep(hit.unarchived) if hit.unarchived else hit.text)
-        passages += (subject | {"path": hit.path, "text": hit.text} | each for each in hit.passages)
+        for passage, page in hit.passages:
+            passages.append(passage.record(subject, hit.text) | present(path=hit.path, page=page))
     passages.sort(key=lambda passage: -passage["score"])
     return text[1:]
 

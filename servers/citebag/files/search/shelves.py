@@ -22,9 +22,8 @@ from citebag.workspace.folder import stamp_of, trusted
 
 T = TypeVar("T")
 
-UNKNOWN_ID = (
-    "s_" + "0" * 16
-)  # holds the place of a granted file's snapshot, which is made only once it is quoted
+# Holds the place of a granted file's snapshot, which is made only once it is quoted.
+UNKNOWN_ID = "s_" + "0" * 16
 
 
 class Item(NamedTuple):
@@ -67,7 +66,7 @@ class Shelf(ABC):
         """With no part, for a file of which only the name matches."""
 
 
-def version_of(tree: Tree, path: str, label: str) -> FileVersion:
+def labelled(tree: Tree, path: str, label: str) -> FileVersion:
     if (head := tree.head(path)) and head.id == label:
         return head
     for each in tree.history(path):
@@ -97,7 +96,8 @@ class WorkspaceShelf(Shelf):
         with scope.transaction():  # a forgetting, which sets `done` back, comes wholly before or after
             reached = self.archive.last_n
             # An archive restored from a backup is behind its index, which then starts over.
-            heads = self._tree.heads(after=(after := scope.done * (scope.done <= reached)))
+            after = scope.done if scope.done <= reached else 0
+            heads = self._tree.heads(after=after)
             files = {each.path: each for each in heads if each.object}
             for path in {each.path for each in heads}.union(() if after else scope.labels()) - files.keys():
                 scope.remove(path)
@@ -116,7 +116,7 @@ class WorkspaceShelf(Shelf):
         return bool(head and head.id == label)
 
     def heading(self, path: str, label: str, room: Room, part: str | None) -> str:
-        return _heading(label, path, room, f"version {version_of(self._tree, path, label).version}", part)
+        return _heading(label, path, room, f"version {labelled(self._tree, path, label).version}", part)
 
 
 @dataclass(frozen=True)

@@ -9,8 +9,8 @@ from typing import Any, TypeVar
 
 from citebag.config import Limits
 from citebag.files.search.indexing import adopt, backlog, give_up, take_in
-from citebag.files.search.meaning import embed_batch, is_embedded
 from citebag.files.search.shelves import Item, Shelf
+from citebag.files.search.vectors import embed_batch, is_embedded
 from citebag.model.errors import CitebagError
 from citebag.store.files import Tree
 from citebag.text.embedding import Model, locate
@@ -26,7 +26,7 @@ _GLANCE_S = 0.001  # lets the work begin, even if there is no time to wait
 _FOLLOW_EVERY_S = 2
 
 
-class Keeper:
+class Background:
     def __init__(self, workers: Workers, limits: Limits) -> None:
         self._workers = workers
         self._limits = limits
@@ -70,7 +70,7 @@ class Keeper:
         """A file that stops its worker is found by halving, and costs the others nothing."""
         try:
             async with asyncio.timeout(self._limits.fetch_s):
-                return await self._workers.run(take_in, shelf, batch, int(self._limits.body_mb * 1_000_000))
+                return await self._workers.run(take_in, shelf, batch, self._limits.body_bytes)
         except TimeoutError:
             reason = f"reading it takes more than {self._limits.fetch_s:g} s"
         except CitebagError as error:

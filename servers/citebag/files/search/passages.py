@@ -7,12 +7,12 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import pairwise
 
-from citebag.files.search.meaning import Near
 from citebag.files.search.shelves import Shelf
+from citebag.files.search.vectors import Near
 from citebag.model.layout import Room
-from citebag.model.records import Blob, Json, present
+from citebag.model.records import Blob
 from citebag.store.index import Match
-from citebag.text.excerpts import GAP, Source, excerpt
+from citebag.text.excerpts import GAP, Candidate, Source, excerpt
 from citebag.text.parts import scan_parts
 from citebag.text.ranking import Scan, Tally, rank_scans, scan
 from citebag.text.terms import query_terms
@@ -30,11 +30,11 @@ class Hit:
     shelf: Shelf
     path: str
     label: str
-    heading: str = ""
+    heading: str
     source: str = ""  # the hash of the bytes that the text was made from
     text: str = ""  # the hash of the text
     unarchived: Blob | None = None  # the text, unless the archive has it or will have it as the source
-    passages: list[Json] = field(default_factory=list)
+    passages: list[tuple[Candidate, int]] = field(default_factory=list)  # each with its page in a PDF, else 0
 
 
 @dataclass(frozen=True)
@@ -48,54 +48,57 @@ def find(
     shelves: Sequence[Shelf], query: str, most: int, near: Sequence[Near], changed: set[str], room: Room
 ) -> Found:
     gaps = {path: reason for shelf in shelves for path, reason in _gaps(shelf).items()}
-    hits, sources = list[Hit](), list[Source]()
-    named: list[Hit] = []
+    by_text: list[tuple[Hit, Source]] = []
+    by_name: list[Hit] = []
     held = 0
     for (shelf, path, label), parts in _candidates(shelves, query, most, near).items():
         if path in changed or not shelf.is_current(path, label):
             gaps = {path: "it has just changed"} | gaps
             continue
-        hit = Hit(shelf, path, label)
         if kept := _text(shelf, path, label):
-            blob, hit.source = kept
-            hit.text, text = blob.hash, blob.data.decode()
-            if sources and held + sys.getsizeof(text) > _HELD_BYTES:
+            blob, source = kept
+            text = blob.data.decode()
+            if by_text and held + sys.getsizeof(text) > _HELD_BYTES:
                 gaps = {path: "too many large files match; name it in path"} | gaps
                 continue
             held += sys.getsizeof(text)
-            hit.heading = shelf.heading(path, label, room, f"best passages of {len(text)} characters")
-            ranks = {
-                each.start: rank
-                for rank, each in enumerate(near)
-                if (each.shelf, each.part.key) == (shelf, path)
-            }
-            scanned = _scan(query, shelf.own_name(path), text, parts, ranks)
+            scanned = _scan(query, shelf.own_name(path), text, parts, _ranks(near, shelf, path))
             if scanned.spans:
-                hits.append(hit)
-                sources.append(Source(hit.heading, text, scanned))
+                heading = shelf.heading(path, label, room, f"best passages of {len(text)} characters")
+                hit = Hit(shelf, path, label, heading, source, blob.hash)
+                by_text.append((hit, Source(heading, text, scanned)))
                 continue
-        if len(named) < most:
-            hit.heading, hit.text = shelf.heading(path, label, room, None), ""
-            named.append(hit)
-    ranked = rank_scans([source.scanned for source in sources if source.scanned])
+        if len(by_name) < most:
+            by_name.append(Hit(shelf, path, label, shelf.heading(path, label, room, None)))
+    return Found(*_lay_out(query, by_text, by_name, most, room), gaps)
+
+
+def _lay_out(
+    query: str, by_text: list[tuple[Hit, Source]], by_name: list[Hit], most: int, room: Room
+) -> tuple[str, list[Hit]]:
+    """The best files' passages, and then the files of which only the name matches. Each kind gets a place."""
+    ranked = rank_scans([source.scanned for _, source in by_text if source.scanned])
     order = list(dict.fromkeys(passage.source for passage in ranked if passage.score))
-    named = named[: max(most - len(order), 1)]
-    while named and room.after(GAP.join(hit.heading for hit in named) * 2).overfull:
-        named.pop()
-    order, names = order[: max(most - len(named), 1)], [hit.heading for hit in named]
-    hits, sources = [hits[number] for number in order], [sources[number] for number in order]
-    found = excerpt(query, sources, room.after("".join(GAP + name for name in names)), matches_only=True)
-    pages = [_page_starts(source.text) for source in sources]
-    for passage in found.passages:
-        if passage.shown:
-            place = {"start": passage.start, "end": passage.end, "score": passage.score, "shown": True}
-            page = bisect_right(pages[passage.source], passage.start)
-            hits[passage.source].passages.append(place | present(page=page))
-    for hit, source in zip(hits, sources, strict=True):
+    by_name = by_name[: max(most - len(order), 1)]
+    while by_name and room.after(GAP.join(hit.heading for hit in by_name) * 2).overfull:
+        by_name.pop()  # names get half of the room at most
+    names = [hit.heading for hit in by_name]
+    best = [by_text[number] for number in order[: max(most - len(names), 1)]]
+    room = room.after("".join(GAP + name for name in names))
+    found = excerpt(query, [source for _, source in best], room, matches_only=True)
+    for number, (hit, source) in enumerate(best):
+        pages = _page_starts(source.text)
+        shown = (each for each in found.passages if each.shown and each.source == number)
+        hit.passages = [(each, bisect_right(pages, each.start)) for each in shown]
         if hit.passages and hit.text != hit.source and hit.shelf.archive.objects.size(hit.text) is None:
             hit.unarchived = Blob(source.text.encode())
-    shown = [hit for hit in hits if hit.passages] + named
-    return Found(GAP.join(filter(None, (found.text, *names))), shown, gaps)
+    return GAP.join(filter(None, (found.text, *names))), [hit for hit, _ in best if hit.passages] + by_name
+
+
+def _ranks(near: Sequence[Near], shelf: Shelf, path: str) -> dict[int, int]:
+    return {
+        each.start: rank for rank, each in enumerate(near) if (each.shelf, each.part.key) == (shelf, path)
+    }
 
 
 def _gaps(shelf: Shelf) -> dict[str, str]:
