@@ -37,6 +37,12 @@ async def test_it_keeps_variables_and_files_and_states_its_limits(limited):
     assert drawn.text.endswith(f"\n{20 + random.Random(details['seeds']['random']).random()}")
 
 
+def test_a_script_has_its_name_but_no_arguments(limited):
+    (limited.cwd / "a.py").write_text("import sys\nprint(__file__, sys.argv)")
+    assert limited.run("run", "a.py").stdout.endswith("\n/workspace/a.py ['a.py']\n")
+    assert "arguments need a system sandbox" in limited.run("run", "a.py", "x", check=False).stderr
+
+
 async def test_it_reads_nothing_outside_the_workspace(limited):
     (canary := limited.home / "secret").write_text("CANARY")
     async with limited.serve("code") as call:

@@ -99,6 +99,20 @@ async def test_files_seeds_and_restarts_come_in_order(bag, site, tmp_path):
     }
 
 
+async def test_a_bundle_reruns_code_that_only_lists_or_measures_files(bag, site, tmp_path):
+    for name in ("tides (old).csv", "data/a.txt", "data/é.txt", "drafts/hushname.txt"):
+        (bag.cwd / name).parent.mkdir(exist_ok=True)
+        (bag.cwd / name).write_text("hushword " + name)
+    bag.run("files", "add", ".", "--to", ".")
+    async with bag.serve("code") as call:
+        await call("run_code", code="import os; sorted(os.listdir())")
+        await call("run_code", code="stat -c '%n %s' data/*", language="bash")
+        await call("run_code", code="os.path.getsize('tides (old).csv'), os.path.exists('absent')")
+    other = carried(bag, site, tmp_path)
+    assert [row["verdict"] for row in other.rows("rerun", "latest")] == ["same"] * 3
+    assert b"hush" not in other.everything()
+
+
 async def test_each_kind_of_difference_is_reported(bag):
     give_pinned_set(bag)
     async with bag.serve("code") as call:

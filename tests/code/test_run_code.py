@@ -254,8 +254,35 @@ def test_a_script_runs_from_the_shell(bag):
     (bag.cwd / "b.sh").write_text("echo $((6 * 7)); exit 3")
     assert bag.run("run", "a.py").stdout.endswith("\né\n")
     failed = bag.run("run", "b.sh", check=False)
-    assert failed.returncode == 1 and "exit status 3.\n42" in failed.stderr
+    assert failed.returncode == 3 and "exit status 3.\n42" in failed.stderr
     assert bag.run("run", "-", input="1 + 2").stdout.endswith("\n3\n")
+
+
+SCRIPTS = {
+    "my job.py": """
+import atexit, pathlib, sys, threading, time
+log = open(pathlib.Path(__file__).parent / "log", "w")
+atexit.register(log.write, " last")
+def main():
+    threading.Thread(target=lambda: time.sleep(0.1) or log.write(repr(sys.argv))).start()
+    return 4
+if __name__ == "__main__":
+    sys.exit(main())
+""",
+    "job": """#!/usr/bin/env bash
+set -eu
+main() { echo -n "$0 $# $1" > "$(dirname "${BASH_SOURCE[0]}")/log"; exit 4; }
+[[ "${BASH_SOURCE[0]}" == "$0" ]] && main "$@"
+""",
+}
+
+
+def test_a_script_starts_and_ends_as_it_would_outside(bag):
+    for name, log in {"my job.py": "['my job.py', 'a b', '--n'] last", "job": "job 2 a b"}.items():
+        (bag.cwd / name).write_text(SCRIPTS[name])
+        assert bag.run("run", "--session", "jobs", name, "--", "a b", "--n", check=False).returncode == 4
+        assert next(bag.store.glob("workspaces/*/log")).read_text() == log
+    assert [row["verdict"] for row in bag.rows("rerun", "jobs")] == ["same", "same"]
 
 
 async def test_the_current_folder_outlasts_the_deletion_of_its_last_file(bag):

@@ -2,6 +2,7 @@
 
 import asyncio
 import os
+import re
 
 import pytest
 
@@ -53,7 +54,34 @@ async def test_a_killed_servers_run_claims_nothing(bag):
     (folder_of(bag) / "mine").write_text("by hand")
     async with bag.serve("files") as call:
         assert "The user changed mine" in (await call("file_delete", path="mine")).text
-    assert not list((bag.store / "running").iterdir())
+    assert bag.run("run", "-", input="6 * 7").stdout.endswith("42\n")
+
+
+async def test_runs_on_one_workspace_take_turns_and_each_has_its_own_files(bag):
+    async with bag.serve("code") as one, bag.serve("code", "files") as two:
+        first = asyncio.create_task(one("run_code", code=WORK))
+        await started(bag)
+        late = await two("run_code", code="open('never', 'w')", timeout_s=1)
+        assert late.code == "timeout" and "was not run: another conversation" in late.text
+        second = asyncio.create_task(two("run_code", code="open('three', 'w').close()"))
+        await two("file_write", path="go", content="given")
+        made = [re.findall(r"^new: .*/(\w+) ", (await each).text, re.MULTILINE) for each in (first, second)]
+    assert made == [["one", "ready", "two"], ["three"]]
+
+
+async def test_code_cannot_overwrite_a_users_file_that_is_too_large_for_a_version(bag):
+    bag.configure("limits", file_mb=0.001)
+    async with bag.serve("code", "files") as call:
+        await call("file_write", path="data/small", content="1")
+        (large := folder_of(bag) / "data/large").write_text("mine" * 1000)
+        refused = await call("run_code", code="open('data/large', 'w')")
+        assert refused.code == "too_large" and str(large) in refused.text and "limits.file_mb" in refused.text
+        assert "data/large · not kept: it is over the limit" in (await call("file_read", path=".")).text
+        assert "no version stays in data/" in (await call("file_delete", path="data")).text
+        assert (await call("file_delete", path="data")).code == "conflict"
+        assert large.read_text() == "mine" * 1000
+        large.unlink()
+        assert not (await call("run_code", code="1")).is_error
 
 
 @pytest.mark.skipif(os.name != "posix", reason="a backslash separates names here")

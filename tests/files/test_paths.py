@@ -54,15 +54,24 @@ async def test_nothing_leads_out_of_the_workspace(bag):
                 ("file_edit", {"path": path, "old": "can", "new": "x"}),
                 ("file_move", {"path": path, "to": "moved"}),
                 ("file_move", {"path": "a", "to": path}),
-                ("file_delete", {"path": path}),
             ]:
                 reply = await call(tool, **arguments)
                 assert reply.code in ("invalid_input", "not_found", "conflict"), (tool, reply.text)
         for path in outside:
             assert (await call("file_write", path=path, content="x")).is_error
+            assert (await call("file_delete", path=path)).is_error
         await call("file_write", path="link", content="replaces the link")
+
+        for name in ("empty/inner", "mixed/empty", "mixed/__pycache__"):
+            (root / name).mkdir(parents=True)
+        for name in ("mixed/a.py", "mixed/__pycache__/a.pyc"):
+            plant(root / name, "")
+        (root / "mixed/home").symlink_to(bag.home)
+        (root / "dangling").symlink_to("nowhere")
+        for path in ("folder", "pipe", "dangling", "empty", "mixed"):
+            assert "\nDeleted " in (await call("file_delete", path=path)).text
+        assert sorted(each.name for each in root.iterdir()) == ["a", "link"]
     assert secret.read_text() == "canary"
-    (root / "folder").unlink()
     secret.unlink()
     assert b"canary" not in bag.everything()
 

@@ -23,7 +23,7 @@ from citebag.model.errors import CitebagError
 from citebag.model.layout import one_line
 
 if TYPE_CHECKING:
-    from citebag.code.rerun_comparing import Comparison
+    from citebag.code.rerun.comparing import Comparison
 
 
 @click.command()
@@ -40,7 +40,7 @@ def rerun(session: str, yes: bool, workspace: str | None, as_json: bool) -> None
     import asyncio
     from contextlib import aclosing
 
-    from citebag.code.rerun import rerun as run_again
+    from citebag.code.rerun.running import rerun as run_again
 
     archive = open_archive()
     comparisons = run_again(archive, find_session(archive, session, workspace), load_config(), _asking(yes))
@@ -56,7 +56,10 @@ def rerun(session: str, yes: bool, workspace: str | None, as_json: bool) -> None
             async for each in comparisons:
                 verdicts[each.verdict] += 1
                 settings.update(dict.fromkeys(each.setting))
-                say_json([asdict(each)]) if as_json else _say(each)
+                if as_json:
+                    say_json([asdict(each)])
+                else:
+                    _say(each)
 
     asyncio.run(report())
     if not as_json:

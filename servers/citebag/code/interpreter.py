@@ -7,21 +7,22 @@ import time
 from collections.abc import Callable
 from dataclasses import dataclass
 from importlib.util import find_spec
-from pathlib import Path
 
 import anyio
 
 from citebag.code.environment import Environment
 from citebag.code.output import Capture, comparable
-from citebag.code.runs import Ending, Kernel, Request, Running, Seeds, Stop
+from citebag.code.runs import Ending, Kernel, Request, Running, Seeds, Stop, Tell
 from citebag.code.sandbox import Backend, choose
 from citebag.config import Config
 from citebag.model.errors import CitebagError
 from citebag.model.records import Json, present
 from citebag.toolkit.context import Progress
 from citebag.workspace.tracker import Effects, Tracker
+from citebag.workspace.turns import Turn
 
 _PROGRESS_S = 5  # some clients wait longer for a call that shows life
+_POLL_S = 0.01  # for the folder's turn
 _BRIEF_S = 0.005  # too short to leave more output or file events than the event loop can take
 
 
@@ -33,6 +34,7 @@ class Ran:
     output: str  # as the code printed it
     comparable: str  # the same, without what differs from one machine or process to the next
     effects: Effects
+    named: dict[str, int]  # files and folders that its code or output names, but that it did not open
     seconds: float
     seeds: Seeds
     fresh: bool  # it began in a new interpreter
@@ -42,27 +44,19 @@ class Ran:
     @property
     def details(self) -> Json:
         own = {"exit_status": self.ending.status, "seconds": round(self.seconds, 4), "fresh": self.fresh}
-        return (
-            own
-            | self.facts
-            | {"seeds": self.seeds.record}
-            | present(stopped=self.stopped, lost=self.ending.lost)
+        rare = present(
+            stopped=self.stopped, lost=self.ending.lost, named=self.named, argv=list(self.request.argv)
         )
+        return own | self.facts | {"seeds": self.seeds.record} | rare
 
 
 class Interpreter:
-    def __init__(
-        self, config: Config, store: Path, tracker: Tracker, *, frozen: bool = False, loss: str = ""
-    ) -> None:
-        """If `frozen`, no package is downloaded. `loss` is why an earlier interpreter is gone."""
-        workspace = tracker.workspace
-        self._environment = Environment(
-            config, store, workspace.home.workspace, folder=workspace.folder, frozen=frozen
-        )
+    def __init__(self, config: Config, tracker: Tracker, environment: Environment, loss: str = "") -> None:
+        """`loss` is why an earlier interpreter is gone."""
         self._config = config
-        self._store = store
         self._tracker = tracker
-        self._turn = asyncio.Lock()
+        self._environment = environment
+        self._queue = asyncio.Lock()
         self._backend: Backend | None = None  # None stands for monty
         self._kernel: Kernel | None = None
         self._seeds = Seeds()
@@ -82,21 +76,23 @@ class Interpreter:
         `owner` is the session that gets the new file versions. `seeds` apply if an interpreter has to be
         started. `note` is given the run even if it is cancelled.
         """
-        async with self._turn:
+        async with self._queue:
             if not self._kernel:
                 self._backend = await self._choose()
             steps = itertools.count(1)
 
-            async def tell(_done: float, _total: float | None, message: str) -> None:
+            async def tell(message: str) -> None:
                 await progress(next(steps), None, message)  # it must rise through installing and running
 
-            await self._prepare(request, tell)
+            deadline = time.monotonic() + request.seconds
+            await self._prepare(request, tell, deadline)
+            turn = await self._wait_for_turn(tell, deadline)
             running = Running(request, Capture(int(self._config.limits.code_output_mb * 2**20)))
             # In a task of its own, so that no cancellation can part a run from the scan that ends it.
-            job = asyncio.create_task(self._run(running, owner, seeds))
+            job = asyncio.create_task(self._run(turn, running, owner, seeds))
             try:
                 while (await asyncio.wait([job], timeout=_PROGRESS_S))[1]:
-                    await tell(0, None, "Running")
+                    await tell("Running")
             except BaseException:
                 running.stop("cancelled")
                 with anyio.CancelScope(shield=True):
@@ -121,42 +117,62 @@ class Interpreter:
             raise CitebagError("sandbox_unavailable", "the monty interpreter is not installed", remedy)
         return None
 
-    async def _prepare(self, request: Request, progress: Progress) -> None:
+    async def _prepare(self, request: Request, tell: Tell, deadline: float) -> None:
         if self._backend:
             if not self._tracker.workspace.folder.root.is_dir():  # its scripts are read for their imports
                 await asyncio.to_thread(self._tracker.refresh)
-            await self._environment.prepare(
-                request.code, request.language, request.packages, progress, request.seconds
-            )
-        elif request.language == "bash" or request.packages:
-            cause = (
-                "bash and packages need a system sandbox, and only the limited monty interpreter is in use"
-            )
+            await self._environment.prepare(request, tell, deadline)
+        elif request.language == "bash" or request.packages or request.argv[1:]:
+            what = "a script's arguments" if request.argv[1:] else "bash and packages"
+            cause = f"{what} need a system sandbox, and only the limited monty interpreter is in use"
             remedy = (
                 "Use plain Python. For the rest, run citebag on Linux, macOS or WSL2; see `citebag doctor`."
             )
             raise CitebagError("sandbox_unavailable", cause, remedy)
 
-    async def _run(self, running: Running, owner: str, seeds: Seeds | None) -> Ran:
+    async def _wait_for_turn(self, tell: Tell, deadline: float) -> Turn:
+        workspace, told = self._tracker.workspace, time.monotonic()
+        while True:
+            with workspace.archive.database.translating():
+                if turn := workspace.turns.take():
+                    return turn
+            if (now := time.monotonic()) > deadline:
+                cause = "the code was not run: another conversation's code is still running in this workspace"
+                raise CitebagError("timeout", cause, "Send the same call again.")
+            if now - told > _PROGRESS_S:
+                told = now
+                await tell("Waiting for another conversation's code")
+            await asyncio.sleep(_POLL_S)
+
+    async def _run(self, turn: Turn, running: Running, owner: str, seeds: Seeds | None) -> Ran:
         request, tracker, seconds = running.request, self._tracker, math.inf
-        run = tracker.begin_at_once(owner) or await asyncio.to_thread(tracker.begin, owner)
-        try:
-            await self._drop_if_unfit(request)
-            fresh = self._kernel is None
-            kernel = self._kernel = self._kernel or await self._start(seeds or Seeds())
-            started = time.perf_counter()
-            timer = asyncio.get_running_loop().call_later(request.seconds, running.stop, "timeout")
-            ending = await kernel.run(running)
-            timer.cancel()
-            seconds = time.perf_counter() - started
-            stopped = running.stopped.result() if running.stopped.done() else None
-            if ending.lost:
-                await self._drop()
-        finally:
-            if seconds < _BRIEF_S and (effects := tracker.end_at_once(run)):
-                output = running.capture.text()
-            else:
-                effects, output = await asyncio.to_thread(lambda: (tracker.end(run), running.capture.text()))
+
+        def gathered(effects: Effects) -> tuple[Effects, str, dict[str, int]]:
+            output = running.capture.text()
+            named = run.names.named_in(request.code, *request.argv, output)
+            for file in effects.read:
+                named.pop(file.path, None)
+            return effects, output, named
+
+        with turn:
+            run = tracker.begin_at_once(turn, owner) or await asyncio.to_thread(tracker.begin, turn, owner)
+            try:
+                await self._drop_if_unfit(request)
+                fresh = self._kernel is None
+                kernel = self._kernel = self._kernel or await self._start(request, seeds or Seeds())
+                started = time.perf_counter()
+                timer = asyncio.get_running_loop().call_later(request.seconds, running.stop, "timeout")
+                ending = await kernel.run(running)
+                timer.cancel()
+                seconds = time.perf_counter() - started
+                stopped = running.stopped.result() if running.stopped.done() else None
+                if ending.lost or request.argv:
+                    await self._drop()
+            finally:
+                if seconds < _BRIEF_S and (quiet := tracker.end_at_once(run)):
+                    effects, output, named = gathered(quiet)
+                else:
+                    effects, output, named = await asyncio.to_thread(lambda: gathered(tracker.end(run)))
         restarted, self._untold_loss = self._untold_loss, ""
         return Ran(
             request,
@@ -165,6 +181,7 @@ class Interpreter:
             output,
             comparable(output, kernel.places),
             effects,
+            named,
             seconds,
             self._seeds,
             fresh,
@@ -182,17 +199,16 @@ class Interpreter:
             self._untold_loss = self._kernel.death or "the workspace's folder was replaced"
             await self._drop()
 
-    async def _start(self, seeds: Seeds) -> Kernel:
+    async def _start(self, request: Request, seeds: Seeds) -> Kernel:
         folder, limits, self._seeds = self._tracker.workspace.folder.root, self._config.limits, seeds
         if self._backend:
             from citebag.code.process import ProcessKernel
 
-            return await ProcessKernel.start(
-                self._backend, self._environment, folder, self._store, limits, seeds
-            )
+            store = self._tracker.workspace.archive.folder
+            return await ProcessKernel.start(self._backend, self._environment, folder, store, limits, seeds)
         from citebag.code.monty import MontyKernel
 
-        return await MontyKernel.start(folder, limits, seeds)
+        return await MontyKernel.start(folder, limits, seeds, request.argv[0] if request.argv else "main.py")
 
     async def _drop(self) -> None:
         kernel, self._kernel = self._kernel, None

@@ -31,10 +31,11 @@ class MontyKernel:
         }
 
     @classmethod
-    async def start(cls, folder: Path, limits: Limits, seeds: Seeds) -> Self:
+    async def start(cls, folder: Path, limits: Limits, seeds: Seeds, name: str) -> Self:
         async with AsyncExitStack() as held:
             pool = await held.enter_async_context(monty.AsyncMonty(max_processes=1))
             checkout = pool.checkout(
+                script_name=name,
                 # Every file operation counts as a suspension.
                 limits={"max_memory": int(limits.code_memory_mb * 2**20), "max_suspensions": 2**31},
                 os_policy={"random_start": {"seed": seeds.seed}, "sleep_system_max": math.inf},
@@ -55,7 +56,10 @@ class MontyKernel:
         def write(text: str) -> None:
             running.printed(text.encode(errors="backslashreplace"))
 
-        code, most = running.request.code, int(self._limits.code_disk_mb * 2**20)
+        code, most = (
+            running.request.code,
+            min(int(self._limits.code_disk_mb * 2**20), self._limits.file_bytes),
+        )
         try:
             with monty.MountDir(
                 host_path=self._folder, virtual_path="/workspace", mode="read-write", write_bytes_limit=most
@@ -66,7 +70,7 @@ class MontyKernel:
         except (monty.MontySyntaxError, monty.MontyRuntimeError) as error:
             write(error.display("traceback"))
             line = error.display("type-msg")
-            return Ending(1, line, lost="it ran out of memory" * line.startswith("MemoryError"))
+            return Ending(1, line, lost="it ran out of memory" if line.startswith("MemoryError") else "")
         except monty.MontyError as error:
             return Ending(None, lost=f"the interpreter failed ({error})")
         if value is not None and not code.rstrip().endswith(";"):

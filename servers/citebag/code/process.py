@@ -145,6 +145,7 @@ class ProcessKernel:
             "id": self._requests,
             "code": running.request.code,
             "language": running.request.language,
+            "argv": running.request.argv,
             "search_path": None
             if known == self._generation
             else list(map(str, self._environment.search_path)),

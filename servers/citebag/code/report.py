@@ -53,7 +53,9 @@ def _failure(ran: Ran) -> CitebagError | None:
     ending = ran.ending
     state = f"It had to be killed ({ending.lost}). {_LOST}" if ending.lost else "Variables are kept."
     if ran.stopped == "timeout":
-        remedy = f"{state} Raise timeout_s, or do less in one call."
+        remedy = (
+            "Raise --timeout-s." if ran.request.argv else f"{state} Raise timeout_s, or do less in one call."
+        )
         return CitebagError("timeout", f"the code was stopped after {ran.request.seconds:g} s", remedy)
     if ran.stopped == "flood":
         cause = "the code was stopped for printing too much, and its output was cut"

@@ -3,6 +3,7 @@
 import asyncio
 import secrets
 import time
+from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field
 from typing import Literal, Protocol, Self
 
@@ -11,6 +12,7 @@ from citebag.model.records import Json
 
 Language = Literal["python", "bash"]
 Stop = Literal["timeout", "flood", "cancelled"]  # why citebag stopped a run
+Tell = Callable[[str], Awaitable[None]]  # says what a call is waiting for
 
 
 @dataclass(frozen=True)
@@ -20,6 +22,7 @@ class Request:
     seconds: float
     packages: tuple[str, ...] = ()
     reset: bool = False
+    argv: tuple[str, ...] = ()  # a script's name and arguments; it ends its interpreter
 
 
 @dataclass(frozen=True)

@@ -1,16 +1,13 @@
 """The code server's tool."""
 
-from typing import TYPE_CHECKING, Annotated, Literal
+from dataclasses import dataclass, replace
+from functools import wraps
+from typing import Annotated, Any, Literal
 
 from citebag.config import Config
 from citebag.model.outcome import Outcome
-from citebag.replay.frozen import FrozenWeb
 from citebag.toolkit.context import Context
-from citebag.toolkit.desk import note_effects
-from citebag.toolkit.signature import Arg, tool
-
-if TYPE_CHECKING:
-    from citebag.code.interpreter import Ran
+from citebag.toolkit.signature import Arg, Tool, tool
 
 _MONTY = (
     "Run a subset of Python in citebag's workspace, not the project folder. Variables persist; the last "
@@ -31,23 +28,41 @@ async def run_code(
 ) -> Outcome:
     """Run Python or bash in citebag's workspace, not the project folder, with no network. Variables and
     files persist. Shows the last expression and figures. Has numpy, pandas, matplotlib, scipy, openpyxl."""
-    from citebag.code.interpreter import Interpreter
-    from citebag.code.report import report
+    return await _call(context, code, language, timeout_s, packages, reset)
+
+
+async def _call(
+    context: Context,
+    code: str,
+    language: Literal["python", "bash"],
+    timeout_s: float | None,
+    packages: list[str] | None,
+    reset: bool,
+    argv: tuple[str, ...] = (),
+) -> Outcome:
+    from citebag.code.calling import call
     from citebag.code.runs import Request
 
-    def note(ran: "Ran") -> None:
-        context.trail.details |= ran.details | {"output": context.trail.keep(ran.comparable.encode())}
-        note_effects(context, ran.effects)
+    seconds = timeout_s or context.config.limits.code_s
+    return await call(context, Request(code, language, seconds, tuple(packages or ()), reset, argv))
 
-    config, tracker = context.config, await context.desk.tracker()
-    store, frozen = context.library.archive.folder, isinstance(context.pages, FrozenWeb)
-    loss = "the server closed the last one while it was idle" * (Interpreter in context.desk.lost)
-    interpreter = context.desk.kept(
-        Interpreter, lambda: Interpreter(config, store, tracker, frozen=frozen, loss=loss)
-    )
-    request = Request(code, language, timeout_s or config.limits.code_s, tuple(packages or ()), reset)
-    ran = await interpreter.run(request, context.library.session, context.progress, note=note)
-    return await report(ran, tracker.workspace.folder, context.room, context.call_id)
+
+@dataclass
+class Script:
+    """`run_code` for a file from the shell. Models have no use for `argv`, so the tool does not take it."""
+
+    argv: tuple[str, ...]
+    status: int | None = None  # once it has run
+
+    @property
+    def tool(self) -> Tool:
+        @wraps(run_code.function)
+        async def function(context: Context, **arguments: Any) -> Outcome:
+            outcome = await _call(context, **arguments, argv=self.argv)
+            self.status = context.trail.details["exit_status"]
+            return outcome
+
+        return replace(run_code, function=function)
 
 
 def describe(config: Config) -> str:

@@ -128,17 +128,17 @@ class Job:
         return (self.effects.made or self.effects.read)[-1]
 
     def _files_at(self, path: str) -> list[str]:
-        """The file itself, or those in the folder."""
+        """The file itself, or those in the folder. Links and the like are not among them."""
         if not path:
             raise invalid(path, "is the whole workspace", "Name a file or a folder in it.")
         if is_folder(self.workspace, path):
             self.tracker.refresh()
-            if paths := [each.path for each in self.workspace.tree.heads(path) if each.object]:
-                return paths
-            raise CitebagError("not_found", f"{shown(path)} holds no files", "Only files are kept.")
-        if not self.workspace.see(path).file:
+            return [each.path for each in self.workspace.tree.heads(path) if each.object]
+        if self.workspace.see(path).file:
+            return [path]
+        if not self.workspace.folder.status(path):
             raise missing(self.workspace, path)
-        return [path]
+        return []
 
     def _each(self, paths: list[str], plan: Callable[[Seen, FileVersion], list[Change]]) -> None:
         def planning(some: list[str]) -> Callable[[], list[Change]]:
@@ -151,14 +151,16 @@ class Job:
 
         for start in range(0, len(paths), _FILES_AT_ONCE):
             self.persist(planning(paths[start : start + _FILES_AT_ONCE]))
-        if not self.effects.made:
+        if paths and not self.effects.made:
             raise missing(self.workspace, paths[0])
 
     def delete(self, path: str) -> None:
         self._each(self._files_at(path), lambda seen, _: [Change(seen, None)])
+        self.workspace.folder.clear(path)
 
     def move(self, path: str, to: str) -> None:
-        paths = self._files_at(path)
+        if not (paths := self._files_at(path)):
+            raise invalid(path, "is no regular file and holds none", "Move it with run_code.")
         if below(to, path):
             raise invalid(to, f"is inside {shown(path)}", "Move it somewhere else.")
         if not to or self.workspace.folder.status(to):

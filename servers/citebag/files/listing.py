@@ -2,11 +2,12 @@
 
 import stat
 from collections import defaultdict
+from itertools import islice
 from pathlib import Path
 
 from citebag.files.changes import counted
 from citebag.files.granted import grants_of, leave_replay, recorded
-from citebag.files.paths import nfc, shown
+from citebag.files.paths import below, nfc, shown
 from citebag.store.files import FileVersion
 from citebag.toolkit.context import Context
 from citebag.workspace.tracker import Tracker
@@ -33,6 +34,8 @@ def workspace_listing(context: Context, tracker: Tracker, folder: str) -> list[s
             facts = f"{size if files else 'deleted'} · version {members[0].version}"
         (lines if files else gone).append(f"{shown(name)} · {facts}")
         context.trail.mentions.add(members[0].id)  # so that a forgotten name leaves this result too
+    unkept = ((path, reason) for path, reason in tracker.passed_over.items() if below(path, folder))
+    lines += (f"{shown(path)} · not kept: {reason}" for path, reason in islice(unkept, _FLAT_FILES))
     if not folder:
         roots = recorded(context) if context.library.frame else grants_of(context).roots
         lines += (f"{shown(root)} · granted, read-only" for root in roots)

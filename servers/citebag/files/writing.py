@@ -93,7 +93,7 @@ def _existing(job: Job, path: str) -> tuple[Seen, FileVersion]:
 
 
 async def edit(context: Context, written: str, old: str, new: str, everywhere: bool) -> Outcome:
-    limit = int(context.config.limits.body_mb * 1_000_000)
+    limit = context.config.limits.body_bytes
     async with context.desk.kept(_Turns, _Turns), job_for(context) as job:
         path = await asyncio.to_thread(resolve_to_change, context, job, written)
         while True:
@@ -137,19 +137,32 @@ async def move(context: Context, written: str, to: str) -> Outcome:
         if (first := job.effects.made[0]).path == target:
             return _told(job, first, f"moved from {shown(path)}, which keeps its earlier versions")
         moved = f"Moved {counted(len(job.replaced), 'file')} from {shown(path)}/ to {shown(target)}/."
-        return Outcome(moved + _users_changes(job))
+        return Outcome(moved + await asyncio.to_thread(_left_in, job, path) + _users_changes(job))
 
 
 async def delete(context: Context, written: str) -> Outcome:
     async with job_for(context) as job:
         path = await asyncio.to_thread(resolve_to_change, context, job, written)
         await asyncio.to_thread(job.delete, path)
-        if (last := job.replaced[0]).path == path:
+        left = await asyncio.to_thread(_left_in, job, path)
+        if not job.replaced:
+            if left:
+                raise CitebagError(
+                    "conflict", f"{shown(path)} holds only what has no version", "It is left as it is."
+                )
+            told = f"Deleted {shown(path)}. It was not a regular file and held none, so it has no version."
+        elif (last := job.replaced[0]).path == path:
             told = f"Deleted {shown(path)}. file_read with version={last.version} still gives it."
         else:
             files = counted(len(job.replaced), "file")
             told = f"Deleted {files} in {shown(path)}/. file_read with a version still gives each."
-        return Outcome(told + _users_changes(job))
+        return Outcome(told + left + _users_changes(job))
+
+
+def _left_in(job: Job, folder: str) -> str:
+    if not is_folder(job.workspace, folder):
+        return ""
+    return f"\nWhat has no version stays in {shown(folder)}/."
 
 
 def _told(job: Job, file: FileVersion, *notes: str) -> Outcome:

@@ -1,7 +1,7 @@
 """Look-ups of file versions. A tree is a workspace's files, or a replay's private copy of them."""
 
 from collections.abc import Iterable
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 from citebag.model.records import Record
 from citebag.store.database import Database
@@ -55,6 +55,12 @@ class Tree:
     def __init__(self, archive: "Archive", tree: str) -> None:
         self.id = tree
         self._run = archive.database.rows
+
+    @classmethod
+    def of(cls, archive: "Archive", session: str, workspace: str) -> Self:
+        """The one that a session worked in."""
+        private = cls(archive, session)
+        return private if private.exists else cls(archive, workspace)
 
     def _select(self, rows: str, *values: Any) -> list[FileVersion]:
         columns = "path, version, object, size, executable, n, id, hash, owner, at"

@@ -2,12 +2,13 @@
 
 import errno
 import os
+import re
 import stat
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
-from pathlib import Path
+from pathlib import Path, PureWindowsPath
 from typing import BinaryIO
 
 from citebag.store.files import Stamp
@@ -29,6 +30,12 @@ def stamp_of(status: os.stat_result) -> Stamp:
     return status.st_size, status.st_mtime_ns, status.st_ctime_ns, status.st_ino * _BY_DESCRIPTOR
 
 
+def stays_inside(path: str) -> bool:
+    """Whether a path that a stranger wrote can be put below a working folder, on any system."""
+    names = re.split(r"[/\\]", path)
+    return "\0" not in path and not PureWindowsPath(path).drive and set(names).isdisjoint(("", ".", ".."))
+
+
 def is_executable(file: BinaryIO) -> bool:
     return bool(os.fstat(file.fileno()).st_mode & stat.S_IXUSR) and os.name == "posix"
 
@@ -43,7 +50,7 @@ def trusted(stamp: Stamp | None) -> Stamp | None:
 
 @dataclass
 class Listing:
-    files: dict[str, Stamp | None] = field(default_factory=dict)
+    files: dict[str, Stamp] = field(default_factory=dict)
     passed_over: dict[str, str] = field(default_factory=dict)  # with the reason
     folders: int = 0
 
@@ -113,10 +120,6 @@ class Folder:
         status = self.status(path)
         return stamp_of(status) if status and stat.S_ISREG(status.st_mode) else None
 
-    def names(self, path: str) -> list[str]:
-        with self._folder(path.split("/") if path else []) as folder:
-            return os.listdir(folder)  # noqa: PTH208 - it may be a descriptor
-
     def open(self, path: str) -> BinaryIO:
         if self.stamp(path) is not None:
             with self._place(path) as (name, parent):
@@ -130,10 +133,38 @@ class Folder:
         with self._place(path, create=True) as (name, parent):
             os.replace(staged, name, dst_dir_fd=parent)
 
+    def make_folder(self, path: str) -> None:
+        with self._folder(path.split("/"), create=True):
+            pass
+
     def remove(self, path: str) -> None:
         """Emptied folders go too: the tree knows only files, and a folder's name may be forgotten."""
         with suppress(FileNotFoundError), self._place(path) as (name, parent):
             os.unlink(name, dir_fd=parent)
+        self._remove_emptied(path)
+
+    def clear(self, path: str) -> None:
+        """Remove what holds no data at or below `path`: links, special files, byte code and empty folders."""
+
+        def visit(folder: Handle, name: str, depth: int, *, cached: bool) -> None:
+            entry, parent = _within(folder, name)
+            status = os.stat(entry, dir_fd=parent, follow_symlinks=False)
+            if not stat.S_ISDIR(status.st_mode) or getattr(status, "st_reparse_tag", False):
+                if not stat.S_ISREG(status.st_mode) or (cached and name.endswith(".pyc")):
+                    os.unlink(entry, dir_fd=parent)
+            elif depth <= MAX_DEPTH:
+                with _opened(folder, name) as inner:
+                    for each in os.listdir(inner):  # noqa: PTH208 - it may be a descriptor
+                        with suppress(OSError):
+                            visit(inner, each, depth + 1, cached=name == IGNORED)
+                os.rmdir(entry, dir_fd=parent)
+
+        *folders, last = path.split("/")
+        with suppress(OSError), self._folder(folders) as holder:  # the caller looks at what is left
+            visit(holder, last, 0, cached=False)
+        self._remove_emptied(path)
+
+    def _remove_emptied(self, path: str) -> None:
         with suppress(OSError):
             while path := path.rpartition("/")[0]:
                 with self._place(path) as (name, parent):

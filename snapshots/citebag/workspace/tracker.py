@@ -5,11 +5,14 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 
+from citebag.model.errors import CitebagError
+from citebag.model.layout import one_line
 from citebag.model.records import representable
 from citebag.store.files import FileVersion, Stamp
-from citebag.workspace.running import Claim
+from citebag.workspace.names import Names
+from citebag.workspace.turns import Turn
 from citebag.workspace.watch import new_watch
-from citebag.workspace.workspace import Workspace
+from citebag.workspace.workspace import ASK_THE_USER, Workspace
 
 _FEW = 50  # files and folders, whose scan takes no longer than handing it to a thread
 
@@ -30,7 +33,8 @@ class Run:
     before: str | None
     since: int  # the archive's last n when it began
     owner: str  # the session that gets its versions
-    claim: Claim
+    turn: Turn
+    names: Names  # of the files that it found
     opened: set[str] | None = field(default_factory=set)
 
 
@@ -41,46 +45,64 @@ class Tracker:
         self._lock = threading.Lock()
         self._known: dict[str, Stamp | None] | None = None
         self._passed_over: dict[str, str] = {}
-        self._runs: list[Run] = []
+        self._unversioned: dict[str, Stamp] = {}  # the regular files among those
+        self._names = Names({})
+        self._run: Run | None = None
         self._version: str | None = None
         self._dirty = True
         self._entries = 0  # that the last scan saw
+
+    @property
+    def passed_over(self) -> dict[str, str]:
+        """What the last scan found in the folder but could not keep, and why."""
+        return self._passed_over
 
     def refresh(self) -> None:
         """Make a version of whatever the user has changed."""
         with self._lock:
             self.workspace.settle()
             # While code runs, changes are its own, and its end will find them.
-            if not self._runs and self._drain():
+            if not self._run and self._drain():
                 self._scan(self.workspace.home.owner)
 
-    def begin(self, owner: str) -> Run:
+    def begin(self, turn: Turn, owner: str) -> Run:
+        """Raises if the code could destroy a file of the user's that has no version."""
         self.refresh()
-        with self._lock:
+        with self._lock, self.workspace.archive.database.translating():
+            for path in turn.not_left_by_code(self._unversioned):
+                place = one_line(representable(str(self.workspace.folder.root / path)), 1_000)
+                cause = f"no code was run, since it could overwrite {place}, which cannot be versioned"
+                raise CitebagError(
+                    self.workspace.refusal(path), f"{cause}: {self._passed_over[path]}", ASK_THE_USER
+                )
             self._drain()  # our own reads
-            return self._begin(owner)
+            return self._begin(turn, owner)
 
-    def begin_at_once(self, owner: str) -> Run | None:
+    def begin_at_once(self, turn: Turn, owner: str) -> Run | None:
         """`begin` for the event loop: it does nothing if it would have to wait, scan or write."""
         with self._calm() as calm:
-            return self._begin(owner) if calm else None
+            return self._begin(turn, owner) if calm and not self._unversioned else None
 
-    def _begin(self, owner: str) -> Run:
+    def _begin(self, turn: Turn, owner: str) -> Run:
         tree, archive = self.workspace.tree, self.workspace.archive
         with archive.database.translating():
-            run = Run(tree.version, archive.last_n, owner, Claim(archive.folder, tree.id, owner))
-        self._runs.append(run)
-        return run
+            turn.claim(owner)
+        self._run = Run(tree.version, archive.last_n, owner, turn, self._names)
+        return self._run
 
     def end(self, run: Run) -> Effects:
         """Make a version of what the run changed."""
-        with self._lock:
+        with self._lock, self.workspace.archive.database.translating():
             self._drain()
             reported = self._passed_over
             try:
                 scanned = self._scan(run.owner)
             finally:
-                self._release(run)
+                self._run = None
+            if self._unversioned:
+                # Code cannot write a file past the limit, so the user has put that one there meanwhile.
+                limit = self.workspace.limits.file_bytes
+                run.turn.note_left(stamp for stamp in self._unversioned.values() if stamp[0] <= limit)
             return self._effects(run, scanned, reported)
 
     def end_at_once(self, run: Run) -> Effects | None:
@@ -93,7 +115,7 @@ class Tracker:
             with suppress(OSError):  # `end` will meet it again
                 listing = self.workspace.folder.scan(self._watch.add)
                 if (listing.files, listing.passed_over) == (self._known, self._passed_over):
-                    self._release(run)
+                    self._run = None
                     return self._effects(run, [], self._passed_over)
             return None
 
@@ -107,10 +129,6 @@ class Tracker:
             yield not self._drain() and self.workspace.is_settled
         finally:
             self._lock.release()
-
-    def _release(self, run: Run) -> None:
-        self._runs = [other for other in self._runs if other is not run]
-        run.claim.release()
 
     def _effects(self, run: Run, scanned: list[FileVersion], reported: dict[str, str]) -> Effects:
         tree = self.workspace.tree
@@ -136,17 +154,15 @@ class Tracker:
             each
             for history in histories
             for each in history
-            if each in last or (each.n > run.since and archive.record(each.id).get("run") == run.claim.id)
+            if each in last or (each.n > run.since and archive.record(each.id).get("run") == run.turn.id)
         ]
         own = set(made)
         return made, [each for each in heads if each not in own]
 
     def _drain(self) -> bool:
         activity = self._watch.drain()
-        for run in self._runs:
-            run.opened = (
-                None if run.opened is None or activity.opened is None else run.opened | activity.opened
-            )
+        if (run := self._run) and run.opened is not None:
+            run.opened = None if activity.opened is None else run.opened | activity.opened
         self._dirty = self._dirty or activity.changed
         return self._dirty
 
@@ -160,7 +176,7 @@ class Tracker:
             self._known = workspace.tree.stamps()
         self._entries = len(listing.files) + len(listing.passed_over) + listing.folders
         known, made = self._known, []
-        if listing.files != known:
+        if changed := listing.files != known:
             paths = sorted({path for path, _ in listing.files.items() ^ known.items()})
             made = workspace.take_in(paths, owner, listing.passed_over)
             for path in paths:
@@ -168,6 +184,11 @@ class Tracker:
                     known[path] = placed[1]
                 else:
                     known.pop(path, None)
+        self._unversioned = {
+            path: listing.files.pop(path) for path in listing.passed_over if path in listing.files
+        }
+        if changed or workspace.tree.version != self._version:
+            self._names = Names(listing.files)
         self._version, self._passed_over, self._dirty = workspace.tree.version, listing.passed_over, False
         return made
 

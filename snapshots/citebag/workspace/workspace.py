@@ -19,9 +19,10 @@ from citebag.store.files import FileVersion, Stamp, Tree
 from citebag.store.workspaces import workspace_names
 from citebag.workspace.content import Content, sync_copies
 from citebag.workspace.folder import Folder, is_executable, trusted
-from citebag.workspace.running import claimant
+from citebag.workspace.turns import Turns
 
 FOLDERS = "workspaces"
+ASK_THE_USER = "The user can move or rename it, or raise limits.file_mb or limits.workspace_files."
 _BATCH_FILES = 200  # the write lock is held for one batch at a time
 _BATCH_BYTES = 16_000_000
 
@@ -71,6 +72,7 @@ class Workspace:
         self.limits = limits
         self.tree = Tree(archive, home.owner)
         self.folder = Folder(folder_of(archive, home.owner))
+        self.turns = Turns(archive.folder, home.owner)
 
     @property
     def is_settled(self) -> bool:
@@ -91,19 +93,18 @@ class Workspace:
 
     def _restoring(self, path: str) -> Change | None:
         seen, placed = Seen(path, self.tree.head(path), self.folder.stamp(path)), self.tree.placed(path)
-        if (
-            seen.stamp
-            and (found := self._found(seen)).content
-            and found.content.hash != (placed and placed[0])
-        ):
-            self._commit(self.home.owner, [found], write=False)  # the user has edited it, so theirs is newest
-            return None
-        file = seen.file
-        return (
-            Change(seen, Content(file.object, file.size), file.executable)
-            if file and file.object
-            else Change(seen, None)
-        )
+        digest, stamp = placed or (None, None)
+        if seen.stamp and seen.stamp != stamp:  # if the user has edited it, theirs is newest
+            if seen.stamp[0] > self.limits.file_bytes:
+                with self.archive.database.transaction():
+                    self.tree.note_placed(path, seen.head.object if seen.head else None, None)
+                return None
+            if (found := self._found(seen)).content and found.content.hash != digest:
+                self._commit(self.home.owner, [found], write=False)
+                return None
+        if (file := seen.file) and file.object:
+            return Change(seen, Content(file.object, file.size), file.executable)
+        return Change(seen, None)
 
     def see(self, path: str) -> Seen:
         """The path now, after any change that the user made to it has become a version."""
@@ -113,16 +114,17 @@ class Workspace:
             self.take_in([path], self.home.owner, passed_over)
             if passed_over:
                 cause = f"{path} in the working folder cannot be versioned: {passed_over[path]}"
-                code: Code = "too_large" if self._is_past_a_limit(path) else "conflict"
-                raise CitebagError(code, cause, "It is left as it is.")
+                raise CitebagError(self.refusal(path), cause, ASK_THE_USER)
             seen, placed = Seen(path, self.tree.head(path), self.folder.stamp(path)), self.tree.placed(path)
             with suppress(FileNotFoundError):
                 if (seen.stamp and placed and placed[1] == seen.stamp) or not self._found(seen).is_new:
                     return seen
 
-    def _is_past_a_limit(self, path: str) -> bool:
+    def refusal(self, path: str) -> Code:
+        """The error code for a file that could not be versioned."""
         size = (self.folder.stamp(path) or (0,))[0]
-        return size > self.limits.file_bytes or self.tree.count >= self.limits.workspace_files
+        past = size > self.limits.file_bytes or self.tree.count >= self.limits.workspace_files
+        return "too_large" if past else "conflict"
 
     def take_in(self, paths: Iterable[str], owner: str, passed_over: dict[str, str]) -> list[FileVersion]:
         """Make a version of what the folder has at these paths, where that is new."""
@@ -188,7 +190,7 @@ class Workspace:
         strict: bool,
         last: bool,
     ) -> None:
-        if not write and owner == self.home.owner and (run := claimant(self.archive.folder, owner)):
+        if not write and owner == self.home.owner and (run := self.turns.claimant()):
             # While code runs, changes are its own, whoever comes upon them first.
             owner, batch = run[0], [replace(change, fields={"run": run[1]}) for change in batch]
         objects, place = self.archive.objects, self.home._replace(owner=owner)

@@ -4,7 +4,7 @@ import asyncio
 import os
 import sys
 import time
-from collections.abc import Callable, Coroutine, Hashable, Sequence
+from collections.abc import Callable, Coroutine, Hashable
 from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
@@ -12,9 +12,9 @@ from pathlib import Path
 from citebag.code.environment import base, needs
 from citebag.code.environment.added import Added, requirement
 from citebag.code.environment.pinned import MODULES, Pinned, pins
+from citebag.code.runs import Request, Tell
 from citebag.config import Config
 from citebag.model.errors import CitebagError
-from citebag.toolkit.context import Progress
 from citebag.workspace.folder import Folder
 
 _INSIDE = Path(__file__).resolve().with_name("inside")
@@ -32,13 +32,7 @@ class Environment:
     python = base.PYTHON
 
     def __init__(
-        self,
-        config: Config,
-        store: Path,
-        workspace_id: str,
-        *,
-        folder: Folder | None = None,
-        frozen: bool = False,
+        self, config: Config, store: Path, workspace_id: str, folder: Folder, *, frozen: bool = False
     ) -> None:
         """`folder` has the scripts that code may run. If `frozen`, nothing is installed."""
         self._config = config
@@ -47,7 +41,6 @@ class Environment:
         self._pinned = Pinned()
         self._added = Added(store, workspace_id)
         self._programs = self._added.shown / "bin"
-        self._reports = 0  # progress must rise with each one
         self._versions: tuple[Hashable, dict[str, str]] = (None, {})
         self.search_path: tuple[Path, ...] = (self._pinned.site, self._added.site)
 
@@ -96,24 +89,22 @@ class Environment:
             self._versions = generation, dict(sorted(found.items())) | {"python": base.VERSION}
         return self._versions[1]
 
-    async def prepare(
-        self, code: str, language: str, packages: Sequence[str], progress: Progress, seconds: float
-    ) -> None:
-        """Install what the code needs. Raises `timeout` after `seconds`, and the installation goes on."""
-        deadline = time.monotonic() + seconds
-        wanted = [each for each in map(requirement, packages) if each.name not in sys.stdlib_module_names]
+    async def prepare(self, request: Request, tell: Tell, deadline: float) -> None:
+        """Install what the code needs. Raises `timeout` at the deadline, and the installation goes on."""
+        asked = map(requirement, request.packages)
+        wanted = [each for each in asked if each.name not in sys.stdlib_module_names]
         if missing := [each for each in wanted if not self._added.has(each)]:
             names = ", ".join(map(str, missing))
             job = (self._added.home, names)
-            await self._wait(job, lambda: self._added.add(self._config, missing), names, progress, deadline)
+            await self._wait(job, lambda: self._added.add(self._config, missing), names, tell, deadline)
         if self._pinned.ready:
             return
         builds_on_it = self._added.uses_pinned
-        if any(builds_on_it or each.name in pins() for each in wanted) or await self._imports(
-            code, MODULES | self._added.modules if builds_on_it else MODULES
-        ):
+        modules = MODULES | self._added.modules if builds_on_it else MODULES
+        asked_for = any(builds_on_it or each.name in pins() for each in wanted)
+        if asked_for or await self._imports(request.code, modules):
             pinned = self._pinned
-            await self._wait(pinned.home, lambda: pinned.build(self._config), _PINNED_SET, progress, deadline)
+            await self._wait(pinned.home, lambda: pinned.build(self._config), _PINNED_SET, tell, deadline)
 
     async def _imports(self, code: str, modules: frozenset[str]) -> bool:
         if not (names := needs.named(code)):
@@ -125,7 +116,7 @@ class Environment:
         job: Hashable,
         install: Callable[[], Coroutine[None, None, None]],
         what: str,
-        progress: Progress,
+        tell: Tell,
         deadline: float,
     ) -> None:
         if self._frozen:
@@ -140,8 +131,7 @@ class Environment:
             if (left := deadline - time.monotonic()) <= 0:
                 remedy = "It goes on in the background: send the same call again."
                 raise CitebagError("timeout", f"the code was not run: still installing {what}", remedy)
-            self._reports += 1
-            await progress(self._reports, None, f"Installing {what}")
+            await tell(f"Installing {what}")
             await asyncio.wait([task], timeout=min(left, 1))
         if failure := task.result():
             raise failure

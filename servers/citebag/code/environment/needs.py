@@ -28,7 +28,7 @@ def named(code: str) -> set[str]:
     return names | {word for word in words if _is_script(word)}
 
 
-def reaches(names: set[str], modules: frozenset[str], folder: Folder | None) -> bool:
+def reaches(names: set[str], modules: frozenset[str], folder: Folder) -> bool:
     """Whether the names lead to one of `modules`, by themselves or through the workspace's files."""
     waiting, read = [(name, "") for name in names], set[str]()
     by_name: dict[str, list[str]] | None = None
@@ -36,8 +36,6 @@ def reaches(names: set[str], modules: frozenset[str], folder: Folder | None) -> 
         name, beside = waiting.pop()
         if name.partition(".")[0] in modules and not _is_script(name):
             return True
-        if not folder:
-            continue
         if _is_script(name):
             # The shell may be in any folder.
             by_name = _by_name(folder) if by_name is None else by_name

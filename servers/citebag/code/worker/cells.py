@@ -37,10 +37,13 @@ class Cells:
         # The code may close or replace sys.stdout.
         self._out = open(1, "w", encoding="utf-8", errors="backslashreplace", closefd=False)  # noqa: SIM115
 
-    def run(self, code: str) -> int:
-        """The exit status. The code's exceptions pass through."""
+    def run(self, code: str, argv: list[str]) -> int:
+        """The exit status. The code's exceptions pass through. A script has `argv`."""
         self._count += 1
         name = f"<cell {self._count}>"
+        if argv:
+            name = self._main.__file__ = f"{self._workspace}/{argv[0]}"
+            sys.argv = argv
         linecache.cache[name] = (len(code), None, [f"{line}\n" for line in code.split("\n")], name)
         # A module that was written within the file clock's last tick would be missed.
         sys.path_importer_cache.pop(self._workspace, None)
@@ -64,6 +67,19 @@ class Cells:
             vars(builtins)["_"] = value
             self.display(value)
         return 0
+
+    def end_script(self) -> None:
+        """What Python does as it exits, without which a file that was left open would lose its end."""
+        import atexit
+        import gc
+
+        if threading := sys.modules.get("threading"):
+            threading._shutdown()
+        atexit._run_exitfuncs()
+        self.flush()
+        while variables := vars(self._main):
+            variables.popitem()  # newest first, since a finalizer may need the older ones
+        gc.collect()
 
     def _await(self, cell: Coroutine[Any, Any, Any]) -> Any:
         import asyncio

@@ -72,7 +72,7 @@ def serve(control: int, seed: int) -> None:
             _search(request["search_path"])
         run = shell.run if request["language"] == "bash" else cells.run
         try:
-            status, error = interruptible(lambda: run(request["code"])), ""
+            status, error = interruptible(lambda: run(request["code"], request["argv"])), ""
         except BaseException as raised:
             status, error = 130 if isinstance(raised, KeyboardInterrupt) else 1, cells.report(raised)
         if os.getpid() != pid:  # the code forked, and only one may answer
@@ -82,6 +82,8 @@ def serve(control: int, seed: int) -> None:
         else:
             try:
                 interruptible(figures.save_open)
+                if request["argv"]:
+                    interruptible(cells.end_script)
             except BaseException as raised:
                 status, error = 1, cells.report(raised)
         cells.flush()

@@ -41,15 +41,25 @@ class Shell:
         self._workspace = workspace
         self._variables = dict(os.environ)
 
-    def run(self, code: str) -> int:
+    def run(self, code: str, argv: list[str]) -> int:
+        """A script has `argv`, and neither takes nor leaves any state."""
+        import shlex
         import subprocess
         from pathlib import Path
 
-        state, script = (Path(self._variables["TMPDIR"], f".citebag-{name}") for name in ("state", "code"))
+        scratch = Path(self._variables["TMPDIR"])
+        if argv:
+            # Bash opens it in the scratch folder; after the `cd`, its name points into the workspace.
+            script, folder = scratch / argv[0], scratch
+            code, arguments = f"cd {shlex.quote(self._workspace)}; {code}", ["--", *argv]
+        else:
+            script, folder = scratch / ".citebag-code", Path(self._workspace)
+            arguments = ["-c", _WRAPPER, "bash", str(scratch / ".citebag-state"), str(script)]
         script.write_text(code.replace("\r\n", "\n"), encoding="utf-8")
-        command = ["bash", "--norc", "-c", _WRAPPER, "bash", str(state), str(script)]
         # In a group of its own, so that `kill 0` spares the Python variables.
-        shell = subprocess.Popen(command, cwd=self._workspace, env=self._variables, process_group=0)
+        shell = subprocess.Popen(
+            ["bash", "--norc", *arguments], cwd=folder, env=self._variables, process_group=0
+        )
         try:
             _, status = os.waitpid(shell.pid, 0)
         except KeyboardInterrupt:

@@ -12,7 +12,7 @@ from itertools import islice
 from typing import Literal, NamedTuple
 
 from citebag.code.interpreter import Ran
-from citebag.code.rerun_script import Step
+from citebag.code.rerun.steps import Step
 from citebag.model.outcome import Image
 from citebag.model.records import Blob
 from citebag.store.archive import Archive

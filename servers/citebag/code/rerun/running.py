@@ -9,8 +9,9 @@ from pathlib import Path
 from citebag.code.environment.recorded import RecordedEnvironment
 from citebag.code.interpreter import Interpreter
 from citebag.code.report import report
-from citebag.code.rerun_comparing import Again, Comparison, compare
-from citebag.code.rerun_script import Script, Step
+from citebag.code.rerun.comparing import Again, Comparison, compare
+from citebag.code.rerun.scene import Scene
+from citebag.code.rerun.steps import Step, steps_of
 from citebag.code.runs import Seeds
 from citebag.config import Config
 from citebag.model.errors import CitebagError
@@ -22,18 +23,11 @@ from citebag.workspace.tracker import Tracker
 from citebag.workspace.workspace import Workspace
 
 
-class _Interpreter(Interpreter):
-    def __init__(self, config: Config, tracker: Tracker, environment: RecordedEnvironment) -> None:
-        super().__init__(config, tracker.workspace.archive.folder, tracker)
-        self._environment = environment
-
-
 async def rerun(
     archive: Archive, session: Session, config: Config, ask: Callable[[list[str]], None]
 ) -> AsyncGenerator[Comparison]:
     """One comparison for each call of run_code. `ask` is shown each download, and raises to refuse it."""
-    script = Script(archive, session, config)
-    if not script.steps:
+    if not (steps := steps_of(archive, session, config)):
         raise CitebagError("not_found", f"{session.id} ran no code", "`citebag log` lists the sessions.")
     async with AsyncExitStack() as stack:
         store = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="citebag-rerun-"))).resolve()
@@ -42,15 +36,16 @@ async def rerun(
         tracker = Tracker(workspace := Workspace(scratch, Place(home, home), config.limits))
         stack.callback(tracker.close)
         workspace.settle()
+        scene = Scene(archive, session, steps, workspace)
         environment = RecordedEnvironment(config, store, home, workspace.folder, ask)
         # Several servers may have shared the session, and seeds tell their interpreters apart.
         interpreters: dict[Seeds, Interpreter] = {}
-        last = {step.seeds: step for step in script.steps}
+        last = {step.seeds: step for step in steps}
 
-        for step in script.steps:
-            notes = await asyncio.to_thread(script.bring_files_to, step, workspace.folder)
+        for step in steps:
+            notes = await asyncio.to_thread(scene.set_for, step)
             if step.seeds not in interpreters:
-                interpreters[step.seeds] = _Interpreter(config, tracker, environment)
+                interpreters[step.seeds] = Interpreter(config, tracker, environment)
                 stack.push_async_callback(interpreters[step.seeds].aclose)
                 if not step.details.fresh:
                     notes.append("its interpreter had run earlier code, which is not in this session")

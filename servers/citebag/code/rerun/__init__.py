@@ -1,0 +1,1 @@
+"""`citebag rerun`: whether a session's code gives the same results again."""
