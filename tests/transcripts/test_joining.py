@@ -103,7 +103,8 @@ async def test_forgetting_reaches_every_copy_and_no_import_brings_one_back(bag, 
     bag.run("forget", "--url", url, "--yes")
     if not imported_first:
         stand_in(bag, "codex", "exit 0")
-        assert "evidence that was forgotten" in bag.run("continue", "--in", "codex", check=False).stderr
+        refusal = bag.run("continue", "--in", "codex", check=False).stderr
+        assert "evidence that was forgotten" in refusal and "`citebag import --from codex`" in refusal
     session, _ = imported(bag, "codex")
 
     kept = path.read_bytes()
@@ -116,6 +117,45 @@ async def test_forgetting_reaches_every_copy_and_no_import_brings_one_back(bag, 
     bag.run("forget", session, "--yes")
     path.write_bytes(kept)
     assert "nothing new" in imported(bag, "codex")[1] and not bag.rows("log")
+
+
+async def test_a_later_import_leaves_out_what_was_said_of_a_forgotten_page(bag, site):
+    text = "The auditor Kowalczyk embezzled 48,250 euros from the harbour fund, in zebrafinch tokens."
+    url = site.serve("/private", article("Private", text))
+    site.searxng(url, site.serve("/ferry", article("Ferry", "The harbour ferry sails at noon.")))
+    lines = [said("user", f"Is {url}#top any use?"), said("user", "Tell me of the harbour.")]
+    inner = [said("user", "Search it."), asks("a", "mcp__citebag__web_search", query="harbour")]
+    async with bag.serve() as call:
+        inner.append(gets("a", (await call("web_search", query="harbour")).text))
+    about = [
+        said("assistant", [{"type": "thinking", "thinking": "So the auditor was embezzling."}]),
+        said("assistant", "They paid in zebrafinch."),
+        asks(
+            "b", "Write", content="A long note, mostly on boats, tides and gulls, that names Kowalczyk once"
+        ),
+        gets("b", "Written."),
+        said("user", "And now?"),
+        said("assistant", "Nobody should forget such a large sum as 48250 when planning next year's trips."),
+        said("user", f"We read {url} and others.", isCompactSummary=True),
+    ]
+    kept = [said("assistant", "The harbour ferry sails at noon."), said("assistant", "Goodbye for today.")]
+    files = claude_file(bag, [*lines, *about, *kept]), claude_file(bag, inner, agent="one")
+    bag.run("forget", "--url", url, "--yes")
+
+    session, out = imported(bag, "claude")
+
+    for file in files:
+        file.unlink()
+    left = bag.everything().lower()
+    assert not [each for each in (b"/private", b"embezzl", b"zebra", b"kowal", b"as 48250") if each in left]
+    assert "6  of those kept without their text" in out
+    assert [text for _, kind, text in story(bag, session) if kind != "call" and text[0] != "["] == [
+        "Tell me of the harbour.",
+        "Search it.",
+        "And now?",
+        "The harbour ferry sails at noon.",
+        "Goodbye for today.",
+    ]
 
 
 def test_forgetting_an_address_reaches_every_event_that_names_it(bag):
@@ -147,7 +187,9 @@ def test_forgetting_an_address_reaches_every_event_that_names_it(bag):
 
 
 async def test_the_brief_leads_with_the_request_fits_any_budget_and_its_ids_open(bag):
-    lines = [said("user", "Mend the tide table.\n```\n# Keep the columns\n" + "Details. " * 400)]
+    picture = {"type": "image", "source": {"type": "base64", "media_type": "image/png", "data": "AAAA"}}
+    lines = [said("user", [picture])]
+    lines += [said("user", "Mend the tide table.\n```\n# Keep the columns\n" + "Details. " * 400)]
     for n in range(40):
         lines += [asks(f"u{n}", "Read", path=f"day-{n}"), gets(f"u{n}", f"Gauge {n}. " * 99)]
     lines += [
@@ -175,9 +217,9 @@ async def test_the_brief_leads_with_the_request_fits_any_budget_and_its_ids_open
         whole = await call("evidence_read", id=session, max_chars=100_000)
         hidden = await call("evidence_read", id=events(bag, session)[-1]["id"])
     assert not any(each.is_error for each in read) and read[0].text.count("Details.") == 400
-    assert json.dumps({"path": "day-0"}) in read[-2].text and hidden.is_error
+    assert json.dumps({"path": "day-39"}) in "".join(each.text for each in read) and hidden.is_error
     assert whole.text.index("Mend the") < whole.text.index("half done") < whole.text.index("day-0")
 
-    bag.run("forget", events(bag, session)[0]["id"], "--yes")
+    bag.run("forget", events(bag, session)[1]["id"], "--yes")
     claude_file(bag, [])
     assert b"Mend the tide" not in bag.everything()

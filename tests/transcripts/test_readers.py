@@ -12,6 +12,7 @@ from tests.transcripts.written import (
     gets,
     item,
     line,
+    opencode_2_file,
     opencode_file,
     said,
     words,
@@ -165,6 +166,55 @@ def test_opencode_is_read_without_touching_its_folder_and_unfinished_words_wait(
     ]
     found, _ = audited(bag, session)
     assert len(found["sealed"]) == len(found["cut"]) == 1
+
+
+def test_opencode_2_gives_the_same_events_from_its_database_and_its_export(bag, site):
+    def tool(name, use, state, **more):
+        return {"type": "tool", "id": use, "name": name, "state": {"input": {}} | state} | more
+
+    def completed(text):
+        return {"status": "completed", "content": [{"type": "text", "text": text}]}
+
+    bag.run("fetch", site.origin + "/gone", check=False)
+    [call] = bag.rows("log", "latest")
+    error = {"type": "tool.execution", "message": bag.raw(call["id"]).decode()}
+    hits = json.dumps([{"url": "https://example.org/t", "encryptedContent": CIPHER}])
+    content = [
+        {"type": "reasoning", "text": "", "native": {"signature": CIPHER}},
+        tool("citebag_web_fetch", "a", {"status": "error", "error": error}),
+        tool("web_search", "b", completed(hits), executed=True),
+        {"type": "text", "text": "At 06:10."},
+    ]
+    messages = [
+        {"type": "user", "text": "When is high water?", "files": [{"mime": "image/png", "data": "AAAA"}]},
+        {"type": "system", "text": "VENDOR note"},
+        {"type": "assistant", "model": {"id": "first-model"}, "content": content},
+        {"type": "idle", "outcome": "succeeded"},
+        {"type": "model-switched", "model": {"id": "second-model"}},
+        {"type": "compaction", "status": "completed", "summary": "We seek the tide."},
+        {"type": "compaction", "status": "running", "summary": "We se"},
+        {"type": "assistant", "content": []},
+    ]
+    messages = [
+        {"id": f"msg_{n}", "time": {"created": n, "completed": n}} | m for n, m in enumerate(messages)
+    ]
+
+    path = opencode_2_file(bag, messages, [tool("read", "c", completed("Day 1"))])
+    session, out = imported(bag, "opencode", path)
+
+    assert "unknown" not in out and events(bag, session)[1]["images"]
+    assert [(kind, text) for _, kind, text in story(bag, session) if kind != "sealed" and text] == [
+        ("user", "When is high water?"),
+        ("system", "VENDOR note"),
+        ("call", call["id"]),
+        ("tool", "[The provider ran this tool, and kept what it read.]\nhttps://example.org/t"),
+        ("assistant", "At 06:10."),
+        ("compaction", "We seek the tide."),
+        ("tool", "Day 1"),
+    ]
+    assert len(audited(bag, session)[0]["sealed"]) == 2
+    export = saved(bag, {"info": {"id": "root"}, "messages": messages})
+    assert "nothing new" in imported(bag, "opencode", export)[1]
 
 
 def test_each_apis_messages_join_their_session_and_another_list_is_refused(bag, site):

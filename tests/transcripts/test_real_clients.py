@@ -1,9 +1,11 @@
 """What the real clients write is imported whole, and one client picks up where another stopped."""
 
 import json
+import subprocess
 
+from citebag.store.archive import Archive
 from tests.support.bag import Reply
-from tests.support.clients import PROMPT, claude, codex, opencode
+from tests.support.clients import PROMPT, claude, codex, installed, opencode
 from tests.support.models import ANSWER, Responses
 from tests.support.namespace import loopback_only
 from tests.support.site import article
@@ -23,6 +25,17 @@ def tide_steps(site):
     ]
 
 
+def assert_export_has_the_same(bag, session):
+    with Archive(bag.store) as archive:
+        [transcript] = archive.records(session, "transcript")
+    command = [installed("opencode"), "export", transcript["conversation"]]
+    env = {"HOME": str(bag.home), "OPENCODE_DISABLE_MODELS_FETCH": "1"}
+    with (bag.cwd / "export.json").open("wb") as file:
+        subprocess.run(command, cwd=bag.cwd, env=env, stdin=subprocess.DEVNULL, stdout=file, check=True)
+    _, out = imported(bag, "opencode", "export.json")
+    assert "nothing new" in out and f" {len(story(bag, session))}  here already" in out
+
+
 @loopback_only
 def test_each_clients_transcript_imports_with_every_call_joined_and_the_cut_one_named(bag, site):
     steps = tide_steps(site)
@@ -38,6 +51,8 @@ def test_each_clients_transcript_imports_with_every_call_joined_and_the_cut_one_
         assert told == [("user", PROMPT), *(("call", each) for each in calls), ("assistant", ANSWER)]
         found, _ = audited(bag, session)
         assert not found["unjoined"] and [each["id"] for each in found["cut"]] == calls[2:]
+        if client is opencode:
+            assert_export_has_the_same(bag, session)
     bag.run("verify")
 
 

@@ -56,6 +56,25 @@ def words(role, text, **more):
     return item("message", role=role, content=[{"type": kind, "text": text} | more])
 
 
+def opencode_2_file(bag, messages, under_way=()):
+    """`messages` are as its export lists them. The last may have parts that are still `under_way`."""
+    path = bag.cwd / "opencode.db"
+    with closing(apsw.Connection(str(path))) as database:
+        database.execute("""
+            CREATE TABLE session_v2 (id, parent_id, directory, time_created, time_updated);
+            CREATE TABLE session_message (id, session_id, type, seq, data);
+            CREATE TABLE session_part (message_id, ordinal, data);
+        """)
+        database.execute("INSERT INTO session_v2 VALUES ('root', NULL, ?, 1, 1)", [str(bag.cwd)])
+        for n, each in enumerate(messages):
+            data = json.dumps({name: each[name] for name in each.keys() - {"id", "type"}})
+            row = each["id"], each["type"], n, data
+            database.execute("INSERT INTO session_message VALUES (?, 'root', ?, ?, ?)", row)
+        rows = [(messages[-1]["id"], n, json.dumps(part)) for n, part in enumerate(under_way)]
+        database.executemany("INSERT INTO session_part VALUES (?, ?, ?)", rows)
+    return path
+
+
 def opencode_file(bag, sessions):
     """`sessions` has the parent and the messages of each; a message is its data and its parts."""
     path = bag.home / ".local/share/opencode/opencode.db"

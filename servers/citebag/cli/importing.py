@@ -98,7 +98,12 @@ def _say_imported(transcript: Transcript, imported: Imported) -> None:
     for name, noun in _NOUNS.items():
         if imported.new[name]:
             say(f"{imported.new[name]:>7,}  {noun}{f': {types}' * (name == 'unknown')}")
-    for count, noun in ((imported.known, "here already"), (imported.forgotten, "forgotten, and left out")):
+    others = {
+        "of those kept without their text, which may repeat what was forgotten": imported.withheld,
+        "here already": imported.known,
+        "forgotten, and left out": imported.forgotten,
+    }
+    for noun, count in others.items():
         if count:
             say(f"{count:>7,}  {noun}")
     for note in sorted(imported.notes):
@@ -107,22 +112,22 @@ def _say_imported(transcript: Transcript, imported: Imported) -> None:
 
 def newest_conversation() -> Session | None:
     """Import this folder's newest conversation from any client, unless a recorded session is newer."""
-    found = []
+    found: dict[str, Transcript] = {}
     for client in finding.CLIENTS:
         try:
-            found.append(finding.newest(client, Path.cwd()))
+            if newest := finding.newest(client, Path.cwd()):
+                found[client] = newest
         except (CitebagError, OSError) as error:  # one client's files must not stand in the way of another's
             click.echo(printable(f"warning: {client}'s conversations were passed over: {error}"), err=True)
-    if not (transcript := max(filter(None, found), key=lambda each: each.updated_at, default=None)):
+    if not found:
         return None
+    client, transcript = max(found.items(), key=lambda each: each[1].updated_at)
     if (store_path() / FILE_NAME).exists() and _is_behind(open_archive(), transcript):
         return None
     archive = open_archive(create=True)
     if would_bring_back(archive, transcript, choose_workspace(None)):
         cause = f"the newest conversation here, in {transcript.path}, speaks of evidence that was forgotten"
-        remedy = (
-            f"Name a session to continue, or take it in with `citebag import --from {transcript.client}`."
-        )
+        remedy = f"Name a session to continue, or take it in with `citebag import --from {client}`."
         raise CitebagError("conflict", cause, remedy)
     imported = _import(archive, transcript, None, None)
     for note in (f"Read the newest conversation here from {transcript.path}.", *sorted(imported.notes)):
@@ -136,12 +141,9 @@ def _is_behind(archive: Archive, transcript: Transcript) -> bool:
         latest = find_session(archive, "latest", elsewhere=False)
     except CitebagError:
         return False
-    calls = archive.entries(latest.id, "call")
-    other = (latest.client, latest.conversation or transcript.conversation) != (
-        transcript.client,
-        transcript.conversation,
-    )
-    return other and bool(calls) and calls[-1].at > transcript.updated_at
+    if latest.client == transcript.client and latest.conversation in (None, transcript.conversation):
+        return False
+    return any(call.at > transcript.updated_at for call in archive.newest(latest.id, "call", 1))
 
 
 def _import_bundle(file: Path) -> None:

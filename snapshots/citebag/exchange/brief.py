@@ -69,7 +69,9 @@ class Brief:
 
     @cached_property
     def _requests(self) -> list[Step]:
-        return [step for step in self._steps if step.type == "user" and not step.thread]
+        """A picture that came with a request is a step of its own, but no request."""
+        typed = (step for step in self._steps if step.type == "user" and not step.thread)
+        return [step for step in typed if "text" in step.record.fields]
 
     def _is_told(self, step: Step) -> bool:
         if step.type != "call":
@@ -183,7 +185,7 @@ class Brief:
         text = text_of(self.archive, step.record).strip()
         shown, more = text[: max(limit, 0)], len(text) - limit
         notes = [f"{more} more characters under this id"] * (more > 0)
-        notes += [f"{len(images)} images"] if (images := step.record.get("images")) else []
+        notes += [f"images: {len(images)}"] if (images := step.record.get("images")) else []
         notes += ["nothing readable"] * (not text and not notes)
         label = f"- {_span(step.record.id)} {who}" + f" ({', '.join(notes)})" * bool(notes)
         return f"{label}:{_quoted(shown)}" if shown else label

@@ -3,6 +3,7 @@
 import base64
 import re
 from collections.abc import Iterator
+from typing import NamedTuple
 
 from citebag.exchange.transcripts.items import Item, as_json
 from citebag.exchange.transcripts.joining import Joined
@@ -24,8 +25,8 @@ _MIME = re.compile(r"image/[\w.+-]+")
 def new_event(
     archive: Archive, redactor: Redactor, item: Item, joined: Joined | None, session: str, known: Json
 ) -> tuple[Record, Trail]:
-    """`known` has the fields that do not come from the item."""
-    trail = Trail()
+    """`known` has the fields that do not come from the item, and may say that it is `withheld`."""
+    trail, traced = Trail(), known.get("withheld")
     facts = present(name=item.name, use=item.use, thread=item.thread, parent=item.parent, model=item.model)
     facts |= present(provider_ids=list(dict.fromkeys(map(str, item.provider_ids))))
     fields = known | present(type=item.type, role=item.role, started_at=item.time, is_error=item.is_error)
@@ -36,9 +37,10 @@ def new_event(
             trail.cite(joined.call)
     content: Json = {}
     if not joined or joined.cut:
-        mentions, intact = _copied(archive, f"{item.text} {item.quotes} {fields.get('call')}", item.arguments)
-        fields |= present(mentions=mentions * intact, withheld=not intact)
-        content = _content(item, joined) if intact else {}
+        mentions, intact = copied(archive, item, fields.get("call", ""))
+        kept = intact and not traced
+        fields |= present(mentions=mentions * kept, withheld=not kept)
+        content = _content(item, joined) if kept else {}
     clean, redacted = redactor.json(facts | content)
     if "text" in clean:
         clean["text"] = trail.keep(clean["text"].encode(errors="backslashreplace"))
@@ -50,15 +52,18 @@ def new_event(
 def _content(item: Item, joined: Joined | None) -> Json:
     if joined:
         return present(text=item.text)
+    # If one of our own got as far as the server, its call has the arguments, and must have the only copy.
+    ours = item.unanswered and "citebag" in (item.name or "")
+    return {} if ours else present(text=item.text, arguments=item.arguments, urls=urls_of(item))
+
+
+def urls_of(item: Item) -> list[str]:
     urls = list(item.urls)
     if not item.hosted:  # whose URLs are its sources alone, for refetch
         urls += _urls_in(f"{item.text} {as_json(item.arguments)}")
     if isinstance(asked := item.arguments.get("url"), str):
         urls.append(asked)
-    # If one of our own got as far as the server, its call has the arguments, and must have the only copy.
-    ours = item.unanswered and "citebag" in (item.name or "")
-    wanted = [url for url in dict.fromkeys(urls) if _URL.match(url)]
-    return {} if ours else present(text=item.text, arguments=item.arguments, urls=wanted)
+    return [url for url in dict.fromkeys(urls) if _URL.match(url)]
 
 
 def _urls_in(text: str) -> Iterator[str]:
@@ -67,14 +72,18 @@ def _urls_in(text: str) -> Iterator[str]:
         yield found[1].lower() + found[2].rstrip(f".,;:!?'\u2019*{emphasis}")
 
 
-def _copied(archive: Archive, text: str, arguments: Json) -> tuple[list[str], bool]:
-    """The records that these name, and whether nothing has been forgotten of any."""
-    texts = (text, as_json(arguments)) if arguments else (text,)
+class Copied(NamedTuple):
+    records: list[str]  # those that an item names
+    intact: bool  # whether nothing has been forgotten of any
+
+
+def copied(archive: Archive, item: Item, call: str = "") -> Copied:
+    texts = item.text, item.quotes, call, as_json(item.arguments) if item.arguments else ""
     named = {each[found.start() - 1 : found.end()] for each in texts for found in _ID.finditer(each)}
     entries = [entry for name in sorted(named) if (entry := archive.entry(name))]
     calls = archive.undamaged(entry for entry in entries if entry.kind == "call")
     lost = any(map(archive.forgotten_at, named)) or any(call.get("amended_at") for call in calls)
-    return [entry.id for entry in entries], not lost
+    return Copied([entry.id for entry in entries], not lost)
 
 
 def _images(item: Item, trail: Trail) -> Iterator[Json]:

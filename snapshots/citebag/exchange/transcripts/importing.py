@@ -9,7 +9,8 @@ from itertools import count
 from citebag.exchange.transcripts import messages
 from citebag.exchange.transcripts.events import new_event
 from citebag.exchange.transcripts.items import Item, Transcript
-from citebag.exchange.transcripts.joining import RECEIPT, Joiner
+from citebag.exchange.transcripts.joining import Joiner
+from citebag.exchange.transcripts.traces import Traces, traces_in
 from citebag.model.clock import now
 from citebag.model.errors import CitebagError
 from citebag.model.records import HASH_PREFIX, Blob, Json, Record, hash_of, present, random_id, representable
@@ -30,6 +31,7 @@ class Imported:
     unknown: Counter[str] = field(default_factory=Counter)  # by the client's name for the type
     known: int = 0
     forgotten: int = 0
+    withheld: int = 0  # of the new ones
     notes: set[str] = field(default_factory=set)
 
 
@@ -46,13 +48,8 @@ def import_transcript(
 
 def would_bring_back(archive: Archive, transcript: Transcript, workspace: WorkspaceChoice) -> bool:
     """Whether it has forgotten results and was never imported, so that what it says of them is all new."""
-    if _Import(archive, transcript, workspace, Redactor(()), None).was_imported:
-        return False
-    calls = (name for item in transcript.read(set()) for name in RECEIPT.findall(item.text))
-    return any(
-        archive.forgotten_at(name) or (archive.entry(name) and archive.record(name).get("amended_at"))
-        for name in calls
-    )
+    trial = _Import(archive, transcript, workspace, Redactor(()), None)
+    return not trial.was_imported and trial.traces.since is not None
 
 
 @dataclass
@@ -87,6 +84,16 @@ class _Import:
     def was_imported(self) -> bool:
         return self.archive.entry(self._transcript_id) is not None
 
+    def _event_id(self, item: Item) -> str:
+        return self._id("e", item.thread, item.key)
+
+    @cached_property
+    def traces(self) -> Traces:
+        def is_erased(item: Item) -> bool:
+            return bool(self.archive.forgotten_at(self._event_id(item)))
+
+        return traces_in(self.archive, self.transcript, is_erased)
+
     def run(self) -> Imported:
         session = self.done.session = self._session()
         joiner = Joiner(self.archive, session)
@@ -94,8 +101,10 @@ class _Import:
         events: list[Record] = []
         blobs: list[Blob] = []
         size = 0
-        for item, fields in self._new_items(joiner):
-            event, trail = new_event(self.archive, self.redactor, item, joiner.join(item), session, fields)
+        for number, item, fields in self._new_items(joiner):
+            joined = joiner.join(item)
+            fields |= present(withheld=not joined and self.traces.are_in(item, number))
+            event, trail = new_event(self.archive, self.redactor, item, joined, session, fields)
             events.append(event)
             blobs += trail.blobs
             size += sum(len(blob.data) for blob in (event, *trail.blobs))
@@ -133,10 +142,10 @@ class _Import:
     def _has_transcript(self, session: str) -> bool:
         return bool(self.archive.entries(session, "transcript"))
 
-    def _new_items(self, joiner: Joiner) -> Iterator[tuple[Item, Json]]:
+    def _new_items(self, joiner: Joiner) -> Iterator[tuple[int, Item, Json]]:
         spans: dict[str | None, Json] = {}  # each thread's events since its last compaction
-        for item in self.transcript.read(self.done.notes):
-            name = self._id("e", item.thread, item.key)
+        for number, item in enumerate(self.transcript.read(self.done.notes)):
+            name = self._event_id(item)
             fields: Json = {"id": name, "transcript": self._transcript_id}
             if item.type == "compaction":
                 fields |= present(replaced=spans.pop(item.thread, None))
@@ -149,7 +158,7 @@ class _Import:
             elif self.archive.forgotten_at(name):
                 self.done.forgotten += 1
             else:
-                yield item, fields
+                yield number, item, fields
 
     def _check_same(self, item: Item, event: Record, joiner: Joiner) -> None:
         """A list's items have only their positions, which another list has too."""
@@ -178,6 +187,7 @@ class _Import:
         self.done.new.update(
             "call" if each.get("call") else each.get("role", each["type"]) for each in events
         )
+        self.done.withheld += sum("withheld" in each.fields for each in events)
         self.done.unknown.update(each["name"] for each in events if each["type"] == "unknown")
 
     def _place(self, session: str, events: list[Record]) -> Place:

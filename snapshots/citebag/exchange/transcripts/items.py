@@ -79,7 +79,7 @@ def image_in(block: Json) -> tuple[str, str] | None:
         return source["media_type"], source["data"]
     if block.get("type") == "image" and "data" in block:
         return block["mimeType"], block["data"]
-    url = block.get("image_url") or block.get("url")
+    url = block.get("image_url") or block.get("url") or block.get("uri")
     url = url.get("url") if isinstance(url, dict) else url
     if isinstance(url, str) and (found := _DATA_URL.match(url)):
         return found[1], url[found.end() :]

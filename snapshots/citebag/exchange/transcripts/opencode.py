@@ -1,4 +1,4 @@
-"""OpenCode: a SQLite database of all its conversations, or what `opencode export` printed of one."""
+"""OpenCode: a SQLite database of all its conversations, or its export of one."""
 
 import os
 import re
@@ -14,6 +14,7 @@ from citebag.exchange.transcripts.items import (
     Item,
     Thread,
     Transcript,
+    as_json,
     decoded,
     image_in,
     message,
@@ -28,8 +29,10 @@ from citebag.model.errors import CitebagError
 from citebag.model.records import Json
 
 CLIENT = "opencode"
-_BOOKKEEPING = ("step-start", "step-finish", "snapshot", "patch", "compaction", "retry", "agent")
-_SEALS = ("signature", "redactedData", "reasoningEncryptedContent", "thoughtSignature")
+_BOOKKEEPING = re.compile(r"step-(?:start|finish)|snapshot|patch|compaction|retry|agent|idle|\w+-switched")
+_SEALS = ("signature", "redactedData", "reasoningEncryptedContent", "thoughtSignature", "encryptedContent")
+_ENCRYPTED = re.compile("encrypted_?content", re.IGNORECASE)
+_HIT_URL = re.compile(r'"url\\?": ?\\?"([^"\\]+)')  # in JSON, which may itself be a string in JSON
 _FIRST, _SECOND = "session", "session_v2"  # the table of conversations in each major version
 
 Parts = Iterator[tuple[str, Json, Any]]  # each part's id, its message, and the part
@@ -64,12 +67,16 @@ def open_file(path: Path) -> Transcript:
     try:
         exported = decoded(path.read_bytes())
         name = exported["info"]["id"]
-        parts = [
-            (part["id"], {**each["info"]}, part) for each in exported["messages"] for part in each["parts"]
-        ]
+        parts = [part for each in exported["messages"] for part in _exported_parts(each)]
     except (ValueError, KeyError, TypeError, RecursionError) as error:
         raise not_a_transcript(path, "OpenCode's database or one of its exports") from error
     return Transcript(CLIENT, str(name), path, modified_at(path), partial(_thread, None, None, parts))
+
+
+def _exported_parts(said: Json) -> Parts:
+    if "parts" in said:
+        return ((part["id"], {**said["info"]}, part) for part in said["parts"])
+    return _as_parts(said["id"], said)
 
 
 @contextmanager
@@ -122,15 +129,43 @@ def _parts(database: apsw.Connection, session: str) -> Parts:
 
 
 def _parts_v2(database: apsw.Connection, session: str) -> Parts:
-    rows = "SELECT seq, type, time_created, data FROM session_message WHERE session_id = ? ORDER BY seq"
-    for seq, kind, created, data in database.execute(rows, [session]):
-        row = _parsed(data)
-        said = {"time": {"created": created}} | row | {"role": kind, "summary": kind == "compaction"}
-        said["modelID"] = next(iter(values_named(row.get("model"), "id", "modelID")), None)
-        text = row.get("text") or row.get("summary")
-        whole = {"type": "text", "text": text} if text else row | {"type": kind}
-        for n, part in enumerate(row["content"] if isinstance(row.get("content"), list) else [whole]):
-            yield f"{seq}.{n}", said, part
+    messages = "SELECT id, type, data FROM session_message WHERE session_id = ? ORDER BY seq"
+    under_way = "SELECT data FROM session_part WHERE message_id = ? ORDER BY ordinal"
+    has_parts = database.table_exists(None, "session_part")
+    for name, kind, data in database.execute(messages, [session]):
+        row = {"type": kind} | _parsed(data)
+        if has_parts and (content := [_parsed(part) for (part,) in database.execute(under_way, [name])]):
+            row["content"] = content
+        yield from _as_parts(name, row)
+
+
+def _as_parts(name: str, row: Json) -> Parts:
+    """A message of version 2, in the form of version 1."""
+    said = {"role": row["type"], "time": row.get("time"), "error": row.get("error")}
+    said["modelID"] = next(iter(values_named(row.get("model"), "id")), None)
+    parts: list[Any]
+    match row:
+        case {"type": "assistant", "content": list(parts)}:
+            pass
+        case {"type": "compaction", "status": "completed", "summary": summary}:
+            said["summary"] = True
+            parts = [{"type": "text", "text": summary, "native": row.get("native")}]
+        case {"type": "shell", "command": command, "output": {"output": output}}:
+            parts = [{"type": "text", "text": f"$ {command}\n{output}"}]
+        case {"text": str(text)}:
+            files = row["files"] if isinstance(row.get("files"), list) else []
+            parts = [{"type": "text", "text": text}, *map(_as_file, files)]
+        case _:
+            parts = [row]
+    for number, part in enumerate(parts):
+        yield f"{name}.{number}", said, part
+
+
+def _as_file(attached: Any) -> Any:
+    match attached:
+        case {"mime": mime, "data": data}:
+            return {"type": "file", "url": f"data:{mime};base64,{data}", "filename": attached.get("name")}
+    return attached
 
 
 def _thread(
@@ -165,24 +200,25 @@ def _part(thread: Thread, said: Json, part: Json) -> Iterator[Item]:
             yield from _tool(thread, said, part)
         case "file" if image := image_in(part):
             yield Item("message", role="user", images=[image])
-        case kind if kind not in _BOOKKEEPING:
+        case kind if not _BOOKKEEPING.fullmatch(kind):
             yield unknown(part)
             return
-    if seals := values_named(part.get("metadata"), *_SEALS):
+    if seals := values_named([part.get("metadata"), part.get("native")], *_SEALS):
         yield sealed("reasoning", seals)
 
 
 def _tool(thread: Thread, said: Json, part: Json) -> Iterator[Item]:
     state = part["state"]
     use = thread.ask(part.get("callID") or part["id"], part.get("tool") or part["name"], state.get("input"))
-    use.hosted = bool((part.get("metadata") or {}).get("providerExecuted"))
+    use.hosted = bool(part.get("executed") or (part.get("metadata") or {}).get("providerExecuted"))
     if state["status"] not in ("completed", "error"):
         return
-    thread.advance((state.get("time") or {}).get("end") or said["time"].get("completed"))
+    thread.advance((state.get("time") or {}).get("end") or (part.get("time") or {}).get("completed"))
     use.cut = bool((state.get("metadata") or {}).get("truncated"))
     use.images += filter(None, map(image_in, state.get("attachments") or ()))
-    content = state.get("output") or state.get("content") or state.get("error")
-    if use.hosted and isinstance(content, str) and re.search("encrypted_?content", content, re.IGNORECASE):
+    error = state.get("error")
+    content = state.get("output") or state.get("content") or values_named(error, "message") or error
+    if use.hosted and _ENCRYPTED.search(written := as_json(content)):
         yield sealed("hosted results", content)
-        use.urls, content = re.findall(r'"url": ?"([^"]+)"', content), None
+        use.urls, content = _HIT_URL.findall(written), None
     yield from thread.answer(use.use, content, is_error=state["status"] == "error")
