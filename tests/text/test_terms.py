@@ -1,6 +1,6 @@
 import pytest
 
-from citebag.text.terms import MAX_QUERY_TERMS, query_terms, terms
+from citebag.text.terms import MAX_QUERY_TERMS, query_terms, rough_counts, terms
 
 
 @pytest.mark.parametrize(
@@ -46,3 +46,18 @@ def test_a_query_gives_a_bounded_number_of_plain_terms():
     assert query_terms('"tide" NEAR(moon*) -^') == ["tide", "near", "moon"]
     assert query_terms("?! ___ \ud800") == []
     assert len(query_terms(" ".join(map(str, range(5_000))))) == MAX_QUERY_TERMS
+
+
+@pytest.mark.parametrize(
+    ("query", "text", "count"),
+    [
+        ("happy", "Happy, happiness, and HAPPY again", 3),
+        ("ai", "AI and AIs, but not said or aisle in Thailand", 2),
+        ("1000", "1,000円 and 1000, not 21000 or 10001", 2),
+        ("cafe", "Café", 1),
+        ("python", "用Python写", 1),
+        ("潮", "大潮と小潮", 2),
+    ],
+)
+def test_rough_counts_find_a_term_however_it_is_written(query, text, count):
+    assert rough_counts(query, [text, "nothing"]) == [[count], [0]]

@@ -2,13 +2,14 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 
-from citebag.text.ranking import Scan, Tally, scan, scores_of, tally_texts
+from citebag.text.ranking import Scan, rough_scores, scan
+from citebag.text.terms import rough_counts
 from citebag.text.workers import Workers
 
 PART_CHARS = 8_000
 PARTS_AT_ONCE = 250  # in one worker's job
-SCANNED_WHOLE = PART_CHARS * PARTS_AT_ONCE
-BEST_PARTS = 60
+BEST_PARTS = 30
+SCANNED_WHOLE = 500_000  # characters
 
 
 def cut_parts(text: str) -> Iterator[range]:
@@ -32,11 +33,11 @@ def scan_parts(query: str, text: str, parts: Sequence[range]) -> Scan:
 async def scan_long(workers: Workers, query: str, text: str) -> Scan:
     """As `scan`, of the parts that match best. However long the text, no worker holds much of it."""
     parts = list(cut_parts(text))
-    tallies: list[Tally] = []
+    counts: list[list[int]] = []
     for first in range(0, len(parts), PARTS_AT_ONCE):
         batch = [text[part.start : part.stop] for part in parts[first : first + PARTS_AT_ONCE]]
-        tallies += await workers.run(tally_texts, query, batch)
-    scores = scores_of(tallies)
+        counts += await workers.run(rough_counts, query, batch)
+    scores = rough_scores(counts)
     best = sorted(range(len(parts)), key=lambda number: -scores[number])[:BEST_PARTS]
     pieces = {parts[number].start: text[parts[number].start : parts[number].stop] for number in sorted(best)}
     return await workers.run(_scan_pieces, query, pieces)

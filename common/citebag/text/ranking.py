@@ -67,7 +67,7 @@ def scan(query: str, text: str, *, engine_order: bool = False) -> Scan:
     spans = split(text)
     bodies = [text[span.start : span.end] for span in spans]
     headings = list(dict.fromkeys(span.heading for span in spans if span.heading))
-    tallies = tally_texts(query, [*bodies, *headings])
+    tallies = _tallies(query, [*bodies, *headings])
     return Scan(
         spans,
         tallies[: len(spans)],
@@ -123,12 +123,13 @@ def rank_scans(scans: Sequence[Scan], *, engine_order: bool = False) -> list[Pas
 
 def best_match(query: str, texts: Sequence[str]) -> int:
     """The index of the text that has most of the query's terms; the first among equals."""
-    found = [len(tally.times) for tally in tally_texts(query, texts)]
+    found = [len(tally.times) for tally in _tallies(query, texts)]
     return found.index(max(found))
 
 
-def scores_of(tallies: Sequence[Tally]) -> list[float]:
-    """Plain BM25, of texts that have no headings or neighbours to count."""
+def rough_scores(counts: Sequence[Sequence[int]]) -> list[float]:
+    """Plain BM25 of texts of one length, from their `rough_counts`."""
+    tallies = [Tally(1, {term: times for term, times in enumerate(row) if times}, set()) for row in counts]
     scale = _Scale(tallies)
     return [sum(scale.gains(tally).values()) for tally in tallies]
 
@@ -157,7 +158,7 @@ def _matches(query: str, vocabulary: set[str]) -> dict[str, dict[int, float]]:
     return dict(matches)
 
 
-def tally_texts(query: str, texts: Sequence[str]) -> list[Tally]:
+def _tallies(query: str, texts: Sequence[str]) -> list[Tally]:
     bodies = [words(without_link_targets(text)) for text in texts]
     matches = _matches(query, set(chain.from_iterable(bodies)))
     tallies = []

@@ -23,7 +23,7 @@ _LETTER = r"\w\u0900-\u0963\u0966-\u0dff"  # \w lacks the vowel signs of India's
 _WORD = re.compile(rf"[{_LETTER}]+(?:(?<=\d)(?:\.\d+)+|(?<=\b[a-z])(?:\+\+|#))?")
 _NAME_PART = re.compile(r"\d+(?:\.\d+)?|[^\d_.+#]+")
 _CAPITALS = re.compile(r"\b(?!AND|OR)[A-Z]{2,}\b")
-_THOUSANDS = re.compile(r",(?<=\d,)(?=\d{3}\b)")
+_THOUSANDS = re.compile(r",(?<=\d,)(?=\d{3}(?!\d))")
 # Accents, Hebrew and Arabic vowel points, and invisible marks inside words: people type queries without them.
 _OPTIONAL_MARKS = re.compile("[\u00ad\u0300-\u036f\u05b0-\u05bd\u0640\u064b-\u065f\u200c\u200d\u2060]")
 
@@ -52,11 +52,9 @@ _UNSPACED_QUESTION = re.compile(
 
 def words(text: str) -> list[str]:
     """The words of `text` without case or accents; in scripts without spaces, runs of a few letters."""
-    if text.isascii():
-        return _spaced_words(text.lower())
-    text = unicodedata.normalize("NFKD", text).casefold()
-    text = unicodedata.normalize("NFC", _OPTIONAL_MARKS.sub("", text))
-    found = _spaced_words(_UNSPACED.sub(" ", text))
+    if (text := _folded(text)).isascii():
+        return _WORD.findall(text)
+    found = _WORD.findall(_UNSPACED.sub(" ", text))
     for syllables, letters in _UNSPACED.findall(text):
         run = syllables or letters
         pairs = list(map(add, run, run[1:])) or [run]
@@ -67,8 +65,27 @@ def words(text: str) -> list[str]:
     return found
 
 
-def _spaced_words(text: str) -> list[str]:
-    return _WORD.findall(_THOUSANDS.sub("", text))
+def _folded(text: str) -> str:
+    if not text.isascii():
+        text = unicodedata.normalize("NFKD", text).casefold()
+        text = unicodedata.normalize("NFC", _OPTIONAL_MARKS.sub("", text))
+    return _THOUSANDS.sub("", text.lower() if text.isascii() else text)
+
+
+def rough_counts(query: str, texts: Iterable[str]) -> list[list[int]]:
+    """About how often each text has each of the query's terms, without the cost of cutting it into words."""
+    patterns = [re.compile(_rough_pattern(term)) for term in query_terms(query)]
+    return [[len(pattern.findall(text)) for pattern in patterns] for text in map(_folded, texts)]
+
+
+def _rough_pattern(term: str) -> str:
+    if _UNSPACED.match(term):
+        return re.escape(term)
+    # A stem may end in a letter that its words lack, as "happi" does.
+    root = re.escape(term[:-1] if len(term) > 4 and term.isalpha() else term)
+    end = r"(?!\d)" if term[-1].isdigit() else "(?![a-z]{2})" if len(term) < 3 else ""
+    before = r"\d" if term[0].isdigit() else "[a-z]"
+    return f"{root}(?<!{before}{root}){end}"  # with the letters first, the engine skips ahead to them
 
 
 def terms_by_word(vocabulary: Iterable[str]) -> dict[str, list[str]]:
