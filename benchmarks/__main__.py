@@ -20,11 +20,13 @@ OWN = dict.fromkeys(("scale", "tools", "commands", "memory", "storage"), ".")
 PEERS = {
     "fetch": PAGES,
     "search": PAGES,
+    "sync": PAGES,
+    "viewer": PAGES,
     "passages": QUESTIONS,
     "replay": QUESTIONS,
     "file_search": QUESTIONS,
 }
-PARTS: dict[str, str | None] = {**OWN, **PEERS, **dict.fromkeys(("code", "files", "bundle"))}
+PARTS: dict[str, str | None] = {**OWN, **PEERS, **dict.fromkeys(("code", "files", "bundle", "transcripts"))}
 
 
 def run(name: str, data: Path) -> list[str]:

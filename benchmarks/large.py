@@ -7,6 +7,7 @@ that lengths and word frequencies stay real while the vocabulary grows. Bodies a
 """
 
 import html
+import inspect
 import random
 import shutil
 import sys
@@ -23,8 +24,9 @@ from citebag.capture.rendering import Retrieval, snapshot_of
 from citebag.model.clock import stamp
 from citebag.model.layout import Room, receipt, source_heading
 from citebag.model.outcome import Trail
-from citebag.model.records import Blob, Json, Record, random_id
+from citebag.model.records import Blob, Json, Record, hash_of, random_id
 from citebag.model.sources import Page, View
+from citebag.store import migrations
 from citebag.store.archive import Archive, Place
 from citebag.store.workspaces import WorkspaceChoice, ensure_workspace
 from citebag.text.document import Document
@@ -42,7 +44,8 @@ _START = datetime(2026, 1, 1, tzinfo=UTC)
 
 def large_store(data: Path, calls: int = 100_000, pages: int = 20_000) -> Path:
     """The folder of an indexed store. It is shared, so a benchmark that writes must copy it first."""
-    folder = PEERS / f"large-{data.name.split('.')[0]}-{calls}-{pages}"
+    layout = hash_of(inspect.getsource(migrations).encode())[-8:]  # another layout needs another archive
+    folder = PEERS / f"large-{data.name.split('.')[0]}-{calls}-{pages}-{layout}"
     PEERS.mkdir(parents=True, exist_ok=True)
     with FileLock(f"{folder}.lock"):
         if not folder.exists():
