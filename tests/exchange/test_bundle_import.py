@@ -4,6 +4,7 @@ import json
 import random
 import stat
 import zipfile
+from itertools import permutations
 
 import pytest
 
@@ -126,6 +127,26 @@ def test_a_session_that_arrives_after_its_replay_keeps_its_order_and_can_be_forg
     forget(Survey(ours), Targets(ids=(source,)))
     assert (calls(ours, replay), verify(ours).faults) == (calls(theirs, replay)[1:], [])
     assert "forgotten here" in refused(ours, export(theirs, source))
+
+
+def test_sessions_that_quote_each_other_keep_their_order_whichever_arrives_first(theirs, tmp_path, export):
+    chance = random.Random(0)
+    sessions, made = [start(theirs) for _ in range(3)], []
+    for _ in range(24):
+        made.append(
+            add_call(
+                theirs, chance.choice(sessions), *chance.sample(made, min(len(made), chance.randrange(2)))
+            )
+        )
+    for number, paths in enumerate(permutations([export(theirs, each) for each in sessions])):
+        with Archive(tmp_path / str(number)) as ours:
+            for path in paths:
+                import_bundle(ours, path)
+            assert [calls(ours, each) for each in sessions] == [calls(theirs, each) for each in sessions]
+            seen = set()
+            for entry in ours.all_entries():
+                assert all(used in seen for used in ours.read(entry)["refs"] if ours.entry(used))
+                seen.add(entry.hash)
 
 
 def test_a_bundle_cannot_add_to_our_session_or_erase_from_it(theirs, ours, export):

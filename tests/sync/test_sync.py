@@ -1,80 +1,26 @@
+import json
 import random
 import subprocess
 import time
-from contextlib import nullcontext
 
 import obstore
 import pytest
 
-from citebag import config
-from citebag.exchange.sync import pushing
-from citebag.exchange.sync.bucket import Bucket
-from citebag.exchange.sync.heads import Copy, read_heads, write_head
-from citebag.exchange.sync.staging import object_key
-from citebag.exchange.sync.syncing import Sync
+from citebag.exchange.sync.heads import Head, object_key, read_heads, write_head
 from citebag.forget import amending
 from citebag.forget.plan import forget
 from citebag.forget.survey import Survey
 from citebag.forget.targets import Targets
 from citebag.model.clock import now
-from citebag.model.records import Blob, Record, random_id, zstd
-from citebag.store.archive import Archive, Place
+from citebag.model.records import Record, random_id, zstd
+from citebag.store.archive import Archive
 from citebag.store.chain import Link
-from citebag.store.sessions import list_sessions
-from citebag.store.verify import verify
-from citebag.store.workspaces import WorkspaceChoice, ensure_workspace
-from tests.forget.test_forget import in_session, marker
+from tests.faults.commands import answers, succeed
 from tests.support.bag import COMMAND
-from tests.support.s3 import KEYS, Prefix
-from tests.support.site import article
+from tests.support.s3 import Prefix
+from tests.sync.team import assert_nowhere, bucket_of, calls, in_session, marker, pages, record_session, sync
 
 pytestmark = pytest.mark.anyio
-
-
-def record_session(bag, *results):
-    with Archive(bag.store) as archive:
-        place = Place(random_id("ses"), ensure_workspace(archive, WorkspaceChoice("work")))
-        records = [Record.new("session", (), {"id": place.owner, "started_at": now()})]
-        blobs = [Blob(each) for each in results]
-        for blob in blobs:
-            fields = {"id": random_id("c"), "session": place.owner, "tool": "web_fetch", "arguments": {}}
-            fields |= {"started_at": now(), "ended_at": now(), "is_error": False, "result": blob.hash}
-            records.append(Record.new("call", [blob.hash], fields | {"snapshots": [], "details": {}}))
-        archive.append(place, records, blobs)
-    return place.owner
-
-
-def calls(bag):
-    """Each session's calls in order, by hash, from an archive that verifies."""
-    with Archive(bag.store) as archive:
-        assert verify(archive).faults == []
-        sessions = list_sessions(archive)
-        return {each.id: [call.hash for call in archive.entries(each.id, "call")] for each in sessions}
-
-
-def bucket_of(prefix, url=None):
-    keys = KEYS.values()
-    return Bucket(url or prefix.url, config.Config(s3=config.S3(prefix.env["AWS_ENDPOINT_URL"], "", *keys)))
-
-
-def sync(bag, prefix, *named):
-    """What the command does, without the cost of starting it."""
-    with Archive(bag.store) as archive, bucket_of(prefix) as bucket:
-        run = Sync(archive, bucket, config.Config(), lambda _: None)
-        run.run(named)
-    assert [str(each.error) for each in run.outcomes.values() if each.error] == []
-    return run.outcomes
-
-
-def assert_nowhere(prefix, bags, *words):
-    places = [prefix.everything(), *(bag.everything() for bag in bags)]
-    assert [(n, word) for n, kept in enumerate(places) for word in words if word[6:20].encode() in kept] == []
-
-
-def pages(site, *words):
-    return [
-        site.serve(f"/{n}", article("Tides", f"The tide gauge reads {word}.")) for n, word in enumerate(words)
-    ]
 
 
 def test_three_archives_sync_at_once_and_one_is_killed_midway(machines, prefix):
@@ -186,42 +132,6 @@ async def test_two_machines_forget_different_sources_of_one_call(machines, prefi
     assert words[2].encode() in c.raw(searched.call)
 
 
-@pytest.mark.parametrize("killed", [False, True])
-async def test_a_push_at_the_moment_of_forgetting_brings_nothing_back(
-    machines, prefix, site, monkeypatch, killed
-):
-    a, b, c = machines
-    word, kept = marker(), marker()
-    secret, public = pages(site, word, kept)
-    async with a.serve() as call:
-        fetched = await call("web_fetch", url=secret)
-        sync(a, prefix, *calls(a))
-        sync(b, prefix)
-        await call("evidence_read", id=fetched.snapshots[0])
-        await call("web_fetch", url=public)
-    b.run("forget", "--url", secret, "--yes")
-
-    def overtaken(bucket, copy):
-        monkeypatch.undo()
-        sync(b, prefix)
-        name = write_head(bucket, copy)
-        if killed:
-            bucket.put(f"sessions/{copy.session}", b"changed")
-            raise KeyboardInterrupt
-        return name
-
-    monkeypatch.setattr(pushing, "write_head", overtaken)
-    with pytest.raises(KeyboardInterrupt) if killed else nullcontext():
-        sync(a, prefix)
-    sync(c, prefix)
-    assert_nowhere(prefix, [c], word)
-    for bag in (a, b, c):
-        sync(bag, prefix)
-    assert_nowhere(prefix, machines, word)
-    assert calls(a) == calls(b) == calls(c)
-    assert kept.encode() in c.everything()
-
-
 async def test_a_page_borrowed_from_a_private_session_is_forgotten_everywhere(machines, prefix, site):
     a, b, _ = machines
     word = marker()
@@ -240,6 +150,19 @@ async def test_a_page_borrowed_from_a_private_session_is_forgotten_everywhere(ma
     assert not any(calls(b).values())
 
 
+def test_a_whole_workspace_arrives_with_its_newest_files_and_its_latest_session(machines, prefix):
+    a, b, _ = machines
+    for number in range(6):
+        answers(a, [("file_write", {"path": "notes.md", "content": f"Draft {number}"})], session=f"s{number}")
+    answers(a, [("file_write", {"path": "other.md", "content": "Aside"})], session="s0")
+    (name,) = {json.loads(row)["workspace_name"] for row in succeed(a, "log", "--json").splitlines()}
+    succeed(a, "sync", prefix.url, f"workspace:{name}", "--yes")
+    sync(b, prefix)
+    here = "--workspace", f"synced-{prefix.url.removeprefix('s3://').replace('/', '-')}"
+    assert succeed(b, "files", "get", "notes.md", "-o", "-", *here) == "Draft 5"
+    assert list(calls(a).items()) == list(calls(b).items())
+
+
 def test_tombstones_erase_only_what_the_bucket_has_had(machines, prefix, endpoint):
     a, b, _ = machines
     shared, private, elsewhere = (record_session(a, text) for text in (b"one", b"two", b"three"))
@@ -252,8 +175,10 @@ def test_tombstones_erase_only_what_the_bucket_has_had(machines, prefix, endpoin
             names = [link.name for link in archive.links(private)] if session == private else []
             stone = Record.new("tombstone", (), {"forgotten_at": now(), "records": ids, "links": names})
             link = Link.new(session, "t_other", 1, None, now(), stone.hash)
-            bucket.put(object_key(session, stone.hash), stone.packed)
-            write_head(bucket, Copy(session, {link}, {stone.hash: stone.id}, {stone.hash: len(stone.data)}))
+            push = random_id("p")
+            bucket.put(object_key(session, push, stone.hash), stone.packed)
+            pushes = {push: {stone.hash: len(stone.data)}}
+            write_head(bucket, session, Head({link}, {stone.hash: stone.id}, pushes))
             bucket.put(f"sessions/{session}", b"changed")
     assert sync(a, prefix)[shared].pulled == 1
     assert calls(a) == before
@@ -273,7 +198,7 @@ def test_an_altered_object_is_refused_and_the_other_sessions_arrive(machines, pr
     a, b, _ = machines
     altered, sound = record_session(a, b"High water is at six."), record_session(a, b"Low water is at noon.")
     sync(a, prefix, altered, sound)
-    key = object_key(altered, Blob(b"High water is at six.").hash)
+    (key,) = (key for key in prefix.sizes() if prefix.read(key) == b"High water is at six.")
     obstore.put(prefix.store, key, zstd.compress(b"High water is at ten."))
     refused = b.run("sync", prefix.url, check=False)
     assert (refused.returncode, f"{key} is altered" in refused.stderr) == (1, True)

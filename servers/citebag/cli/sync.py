@@ -68,7 +68,14 @@ def sync(
         raise CitebagError("conflict", cause, "Name it without --pull to share it.")
     consent = _Consent(archive, bucket.name, yes)
     consent.to_share(new)
-    run = Sync(archive, bucket, config, consent.to_add if pushes else None, pulls=pulls)
+    run = Sync(
+        archive,
+        bucket,
+        config,
+        consent.to_add if pushes else None,
+        pulls=pulls,
+        vouched=() if pushes else words,
+    )
     try:
         run.run([*(session.id for session in sessions), *absent])
     finally:

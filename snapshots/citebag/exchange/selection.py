@@ -7,6 +7,7 @@ from citebag.model.errors import Damaged
 from citebag.model.records import Record
 from citebag.store.archive import Archive, Entry
 from citebag.store.chain import Link
+from citebag.store.database import REPAIR
 
 
 @dataclass
@@ -17,6 +18,7 @@ class Selection:
     entries: list[Entry] = field(default_factory=list)  # the records, in their order of arrival
     links: list[Link] = field(default_factory=list)  # the sessions' own, by owner, stream and seq
     objects: dict[str, int] = field(default_factory=dict)  # the size of each object that is no record
+    sizes: dict[str, int] = field(default_factory=dict)  # of those, and of the readable records
     refs: dict[str, tuple[str, ...]] = field(default_factory=dict)  # by the hash of each readable record
     damaged: dict[str, str] = field(default_factory=dict)  # unreadable records and missing objects, and why
     mentioned: set[str] = field(default_factory=set)  # the ids that results list without carrying them
@@ -39,6 +41,7 @@ def select(archive: Archive, session_ids: Iterable[str]) -> Selection:
         except Damaged as error:
             chosen.damaged[entry.hash] = error.cause
             continue
+        chosen.sizes[entry.hash] = len(record.data)
         chosen.refs[entry.hash] = refs = tuple(record["refs"])
         chosen.mentioned.update(record.get("mentions", ()))
         for digest in refs:
@@ -51,11 +54,18 @@ def select(archive: Archive, session_ids: Iterable[str]) -> Selection:
             elif (size := _size(archive, digest)) is None:
                 chosen.damaged[digest] = f"object {digest} is missing or lies on a damaged page"
             else:
-                chosen.objects[digest] = size
+                chosen.objects[digest] = chosen.sizes[digest] = size
     # A page that came along with another session is here before its own, which must still come first.
     first = {entry.owner: entry.n for entry in sorted(chosen.entries, reverse=True)}
     chosen.entries.sort(key=lambda each: first[each.owner] - 0.5 if each.kind == "session" else each.n)
     return chosen
+
+
+def select_whole(archive: Archive, session: str) -> Selection:
+    selection = select(archive, [session])
+    for cause in selection.damaged.values():
+        raise Damaged(cause, REPAIR)
+    return selection
 
 
 def _size(archive: Archive, digest: str) -> int | None:

@@ -1,7 +1,7 @@
 """Takes checked foreign records into the archive: all or none, and never in place of what is there."""
 
 import json
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -9,13 +9,16 @@ from citebag.model.clock import now
 from citebag.model.errors import CitebagError, Damaged
 from citebag.model.records import HASH_PREFIX, LOOSE_BYTES, Blob, Json, Record
 from citebag.store.archive import Archive, Entry, Place
+from citebag.store.arrival import Arrival, enter
 from citebag.store.chain import Link
 from citebag.store.objects import counted
 from citebag.store.sessions import get_session
 from citebag.store.workspaces import WorkspaceChoice, ensure_workspace, new_workspace
 
+BORROWED = "i_"  # begins the stream of a record that came along with a session of which it is no part
 _BATCH_BYTES = 4_000_000
 _BATCH_OBJECTS = 2_000
+_ELSEWHERE = "Nothing was imported. Another archive (--store DIR) can take it."
 
 
 class Offered(NamedTuple):
@@ -36,6 +39,7 @@ class Offer:
     sizes: Mapping[str, int]  # of every object, records included
     chunks: Callable[[str], Iterable[bytes]]
     shared: bool = False  # from a bucket, whose tombstones the caller has carried out
+    vouched: bool = False  # the user lets it add to a session that was recorded here
 
 
 @dataclass
@@ -82,13 +86,20 @@ def take_in(
 
 
 def _conflict(cause: str) -> CitebagError:
-    return CitebagError("conflict", cause, "Nothing was imported. Another archive (--store DIR) can take it.")
+    return CitebagError("conflict", cause, _ELSEWHERE)
+
+
+class RecordedHere(CitebagError):
+    """A foreign record would join one of this archive's own sessions."""
+
+    def __init__(self, cause: str) -> None:
+        super().__init__("conflict", cause, _ELSEWHERE)
 
 
 def _plan(archive: Archive, offer: Offer) -> _Plan:
     plan = _Plan()
     here = [found for each in offer.sessions if (found := get_session(archive, each))]
-    ours = {each.id for each in here if not each.origin}
+    ours = {each.id for each in here if not (each.origin or offer.vouched)}
     plan.workspaces = {each.id: each.workspace for each in here if each.origin}
     if offer.shared:  # it may be one of ours, or have only tombstones left
         stones = (stone for each in offer.sessions for stone in archive.entries(each, "tombstone", limit=1))
@@ -112,7 +123,7 @@ def _plan(archive: Archive, offer: Offer) -> _Plan:
             plan.new.add(offered.hash)
             grown.add(offered.owner)
         elif offered.kind != "tombstone":  # what a copy has lost since is no matter to the original
-            raise _conflict(f"{offered.owner} was recorded here, so {offered.id} cannot be added to it")
+            raise RecordedHere(f"{offered.owner} was recorded here, so {offered.id} cannot be added to it")
     plan.links = _new_links(archive, offer, set() if offer.shared else ours)
     _refuse_second_owners(archive, offer, plan)
     if not grown - {None}:  # only a session's new record can need one from outside
@@ -136,10 +147,18 @@ def _refuse_second_owners(archive: Archive, offer: Offer, plan: _Plan) -> None:
         if entry and link.record not in offered and entry.owner != link.owner:
             raise _conflict(f"{entry.id} is already here, and not as part of {link.owner}")
     if plan.new:
-        sql = "SELECT owner, record FROM links WHERE record IN (SELECT value FROM json_each(?))"
-        for owner, digest in archive.database.rows(sql, json.dumps(list(plan.new))):
-            if offered[digest].owner != owner:
-                raise _conflict(f"{offered[digest].id} has been erased from {owner}")
+        for link in links_to_erased(archive, plan.new):
+            if offered[link.record].owner != link.owner:
+                raise _conflict(f"{offered[link.record].id} has been erased from {link.owner}")
+
+
+def links_to_erased(archive: Archive, absent: Collection[str]) -> list[Link]:
+    """The links that name any of these records. Only an owner with a tombstone can have one."""
+    sql = (
+        "SELECT * FROM links WHERE owner IN (SELECT owner FROM records WHERE kind = 'tombstone') "
+        "AND record IN (SELECT value FROM json_each(?))"
+    )
+    return [Link(*row) for row in archive.database.rows(sql, json.dumps(list(absent)))]
 
 
 def _store_objects(archive: Archive, offer: Offer, advance: Callable[[int], None]) -> None:
@@ -169,18 +188,14 @@ def _enter(archive: Archive, offer: Offer, plan: _Plan, home: Place) -> None:
         unlink_borrowed(archive, entry)
         workspace = plan.workspaces.get(owner, home.workspace)
         run("UPDATE records SET owner = ?, workspace = ? WHERE n = ?", owner, workspace, entry.n)
-    moving = _followers(archive, plan.early)
-    for offered in offer.records:
-        if offered.hash in plan.new:
-            owner = offered.owner or home.owner
-            place = Place(owner, plan.workspaces.get(owner, home.workspace), home.origin)
-            archive.index(Record(archive.objects.read(offered.hash)), place, offered.at or at)
-            if not offered.owner:
-                link_borrowed(archive, owner, offered.hash)
-        elif early := moving.pop(offered.hash, None):
-            _move_to_end(archive, early)
-    for entry in moving.values():
-        _move_to_end(archive, entry)
+    new = {}
+    for offered in (each for each in offer.records if each.hash in plan.new):
+        owner = offered.owner or home.owner
+        place = Place(owner, plan.workspaces.get(owner, home.workspace), home.origin)
+        new[offered.hash] = Arrival(offered.hash, offered.kind, place, offered.at or at)
+        if not offered.owner:
+            link_borrowed(archive, owner, offered.hash)
+    enter(archive, new, plan.early, {each.hash: each.owner for each in offer.records})
     for link in plan.links:
         run("INSERT INTO links VALUES (?, ?, ?, ?, ?, ?, ?)", *link)
     for owner in {owner for _, owner in plan.adopted}:
@@ -201,28 +216,4 @@ def unlink_borrowed(archive: Archive, entry: Entry) -> bool:
 
 def _own_stream(digest: str) -> str:
     """A stream of one link, which can give way to the original link without breaking a chain."""
-    return f"i_{digest.removeprefix(HASH_PREFIX)[:32]}"
-
-
-def _followers(archive: Archive, early: Sequence[Entry]) -> dict[str, Entry]:
-    """`early`, and all that must stay behind them: what refers to them, and the rest of its session."""
-    seeds, owners = {entry.hash for entry in early}, set()
-    moving: dict[str, Entry] = {}
-    if early:
-        rows = archive.database.rows("SELECT * FROM records WHERE n >= ? ORDER BY n", min(early).n)
-        for entry in map(Entry._make, rows):
-            refs = (digest for record in archive.undamaged([entry]) for digest in record["refs"])
-            if entry.hash in seeds or entry.owner in owners or any(digest in moving for digest in refs):
-                moving[entry.hash] = entry
-                owners.add(entry.owner)
-    return moving
-
-
-def _move_to_end(archive: Archive, entry: Entry) -> None:
-    run = archive.database.rows
-    run("DELETE FROM records WHERE n = ?", entry.n)
-    n = archive.database.value(
-        "INSERT INTO records VALUES (NULL, ?, ?, ?, ?, ?, ?, ?) RETURNING n", *entry[1:]
-    )
-    if table := {"snapshot": "urls", "file": "files"}.get(entry.kind):
-        run(f"UPDATE {table} SET n = ? WHERE n = ?", n, entry.n)
+    return f"{BORROWED}{digest.removeprefix(HASH_PREFIX)[:32]}"

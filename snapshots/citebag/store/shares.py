@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from citebag.model.errors import CitebagError
 from citebag.store.archive import Archive
+from citebag.store.intake import BORROWED, links_to_erased
 
 
 class Share(NamedTuple):
@@ -34,7 +35,7 @@ def joining(archive: Archive, bucket: str, session: str) -> Iterator[None]:
     """Share it before anything is pulled, so that no crash leaves a copy that forgetting would not reach."""
     if is_new := not of_bucket(archive, bucket, session):
         with archive.database.transaction():
-            archive.database.rows("INSERT INTO shares VALUES (?, ?, NULL, 0, '[]')", bucket, session)
+            archive.database.rows("INSERT INTO shares VALUES (?, ?, NULL, 0, '')", bucket, session)
     try:
         yield
     except CitebagError as error:
@@ -51,14 +52,14 @@ def settle(archive: Archive, bucket: str, session: str, notice: str | None, link
     _change(archive, "UPDATE shares SET notice = ?3, links = ?4", bucket, session, notice, links)
 
 
-def uploads(archive: Archive, bucket: str, session: str) -> set[str]:
-    """The objects that an interrupted push may have left in the bucket, named by no head."""
+def last_push(archive: Archive, bucket: str, session: str) -> str:
+    """The id of the last push that was begun, if any, so that an interrupted one can go on."""
     sql = "SELECT uploads FROM shares WHERE bucket = ? AND session = ?"
-    return set(json.loads(archive.database.value(sql, bucket, session)))
+    return str(archive.database.value(sql, bucket, session))
 
 
-def note_uploads(archive: Archive, bucket: str, session: str, digests: set[str]) -> None:
-    _change(archive, "UPDATE shares SET uploads = ?3", bucket, session, json.dumps(sorted(digests)))
+def begin_push(archive: Archive, bucket: str, session: str, push: str) -> None:
+    _change(archive, "UPDATE shares SET uploads = ?3", bucket, session, push)
 
 
 def _change(archive: Archive, sql: str, *values: object) -> None:
@@ -73,9 +74,6 @@ def erased_at_home(archive: Archive, bucket: str, session: str, borrowed: Collec
     """
     if not (absent := [digest for digest in borrowed if not archive.entry(digest)]):
         return set()
-    sql = (
-        "SELECT record FROM links WHERE record IN (SELECT value FROM json_each(?1)) "
-        "AND stream NOT GLOB 'i_*' AND (?2 OR owner IN (SELECT session FROM shares WHERE bucket = ?3))"
-    )
     is_here = bool(archive.links(session))
-    return {digest for (digest,) in archive.database.rows(sql, json.dumps(absent), is_here, bucket)}
+    links = (link for link in links_to_erased(archive, absent) if not link.stream.startswith(BORROWED))
+    return {link.record for link in links if is_here or of_bucket(archive, bucket, link.owner)}

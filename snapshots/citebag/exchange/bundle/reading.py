@@ -20,7 +20,6 @@ from citebag.exchange.bundle.shapes import Hash, LinkShape, SessionId
 from citebag.model.errors import CitebagError
 from citebag.model.layout import one_line
 from citebag.model.records import HASH_PREFIX
-from citebag.store.chain import Link
 from citebag.store.intake import Offer
 from citebag.store.objects import CHUNK_BYTES
 
@@ -110,7 +109,7 @@ class Bundle:
             raise faulty(f"has an altered {layout.DECLARATION}")
         self._check_manifest(layout.MANIFEST, {*_LISTS, *map(layout.object_name, self._sizes)}, advance)
         rows = (_parse(layout.LINKS, line, LinkShape) for line in self._read(layout.LINKS).splitlines())
-        links = sorted((Link(*msgspec.structs.astuple(row)) for row in rows), key=lambda link: link[:3])
+        links = sorted((row.link() for row in rows), key=lambda link: link[:3])
         records = checked_records(
             self.contents.sessions,
             self.contents.records,

@@ -9,9 +9,10 @@ from datetime import datetime
 from pathlib import PureWindowsPath
 from typing import Annotated, Any, Literal
 
-from msgspec import UNSET, Meta, Struct, UnsetType
+from msgspec import UNSET, Meta, Struct, UnsetType, structs
 
 from citebag.model.sources import Format
+from citebag.store.chain import Link
 
 Hash = Annotated[str, Meta(pattern=r"\Ablake3:[0-9a-f]{64}\Z")]
 SessionId = Annotated[str, Meta(pattern=r"\Ases_[0-9a-f]{16}\Z")]
@@ -39,6 +40,9 @@ class LinkShape(Struct):
 
     def __post_init__(self) -> None:
         _check_times(self.at)
+
+    def link(self) -> Link:
+        return Link(*structs.astuple(self))
 
 
 class Shape(Struct, kw_only=True):

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Self, TypeVar
 from urllib.parse import urlsplit
 
 from citebag.config import S3_KEY_VARIABLES, Config
-from citebag.model.errors import CitebagError
+from citebag.model.errors import CitebagError, Damaged
 from citebag.model.layout import one_line
 from citebag.store.objects import CHUNK_BYTES
 
@@ -104,7 +104,7 @@ class Bucket:
 
     def faulty(self, cause: str) -> CitebagError:
         remedy = "Delete it there, and name the session in a sync from a machine that has it."
-        return CitebagError("damaged", f"in {self.url}, {cause}", remedy)
+        return Damaged(f"in {self.url}, {cause}", remedy)
 
     @contextmanager
     def _translating(self) -> Iterator[None]:

@@ -2,10 +2,11 @@
 
 import re
 from collections.abc import Iterable, Iterator, Mapping
+from itertools import pairwise
 from typing import NamedTuple
 
 from citebag.exchange.bundle.checking import checked_records, parsed
-from citebag.exchange.selection import Selection, select
+from citebag.exchange.selection import Selection, select_whole
 from citebag.exchange.sync.bucket import Bucket
 from citebag.exchange.sync.erasing import doomed, erase_dead, release_borrowed
 from citebag.exchange.sync.heads import Copy, in_order
@@ -17,10 +18,9 @@ from citebag.model.errors import CitebagError
 from citebag.model.layout import gap_line
 from citebag.model.records import Blob, Record, present, random_id
 from citebag.store import shares
-from citebag.store.archive import Archive
+from citebag.store.arrival import reordered
 from citebag.store.chain import Link
-from citebag.store.database import REPAIR
-from citebag.store.intake import Offer, take_in
+from citebag.store.intake import Offer, RecordedHere, take_in
 
 
 class Pulled(NamedTuple):
@@ -28,14 +28,11 @@ class Pulled(NamedTuple):
     erased: int = 0
 
 
-def whole_selection(archive: Archive, session: str) -> Selection:
-    selection = select(archive, [session])
-    for cause in selection.damaged.values():
-        raise CitebagError("damaged", cause, REPAIR)
-    return selection
+def pull(survey: Survey, bucket: Bucket, copy: Copy, *, vouched: bool) -> Pulled | None:
+    """None if a forgetting, here or in the bucket, has overtaken it.
 
-
-def pull(survey: Survey, bucket: Bucket, copy: Copy) -> Pulled:
+    Unless `vouched`, it only takes away from a session that was recorded here.
+    """
     archive = survey.archive
     borrowed = copy.ids.keys() - {link.record for link in copy.links}
     stale = shares.erased_at_home(archive, bucket.name, copy.session, borrowed)
@@ -43,10 +40,20 @@ def pull(survey: Survey, bucket: Bucket, copy: Copy) -> Pulled:
         return Pulled()
     staging = Staging(archive, bucket, copy)
     try:
-        pulled = _Pull(survey, bucket, copy, staging).run(stale)
+        pulled = _Pull(survey, bucket, copy, staging, vouched).run(stale)
+    except FileNotFoundError:  # forgetting clears what is staged
+        return None
     except CitebagError as error:
-        if error.code != "store_unavailable":
-            staging.clear()
+        if error.code == "store_unavailable":
+            raise
+        if copy.is_outdated(bucket):
+            return None
+        staging.clear()
+        if isinstance(error, RecordedHere):
+            cause = f"it was recorded here, and has grown in {bucket.url}"
+            take = f"`citebag sync {bucket.url} {copy.session} --pull`"
+            remedy = f"If a copy or a later state of this archive did that, take it with {take}."
+            raise CitebagError("conflict", cause, remedy) from error
         if error.cause.startswith("the bundle "):  # the checks are a bundle's, and so are their words
             cause = f"the copy in {bucket.url} {error.cause.removeprefix('the bundle ')}"
             raise CitebagError(error.code, cause, "Nothing of it was pulled.") from error
@@ -56,14 +63,14 @@ def pull(survey: Survey, bucket: Bucket, copy: Copy) -> Pulled:
 
 
 class _Pull:
-    def __init__(self, survey: Survey, bucket: Bucket, copy: Copy, staging: Staging) -> None:
+    def __init__(self, survey: Survey, bucket: Bucket, copy: Copy, staging: Staging, vouched: bool) -> None:
         self._survey, self._bucket, self._copy, self._staging = survey, bucket, copy, staging
-        self._archive = survey.archive
+        self._archive, self._vouched = survey.archive, vouched
         self._workspace = "synced-" + re.sub(r"[^\w.-]+", "-", bucket.url.removeprefix("s3://"))[:60]
 
     def run(self, stale: set[str]) -> Pulled:
         archive, copy = self._archive, self._copy
-        ours = whole_selection(archive, copy.session)
+        ours = select_whole(archive, copy.session)
         records = self._records(ours, stale)
         verdict = judge(archive, ours, copy, records, stale)
         live = [each for each in records.values() if each.hash not in verdict.dead and each.hash in copy.ids]
@@ -74,9 +81,9 @@ class _Pull:
             if record and record.hash in copy.ids:
                 verdict.blobs += self._amended_results(records[digest], record)
         withdrawal = self._withdrawal(ours, records, verdict)
-        if not doomed(
-            ours, verdict
-        ):  # then objects are stored in short transactions, and servers need not wait
+        # An interrupted pull may have stored objects whose records are forgotten by now.
+        if not (doomed(ours, verdict) or (verdict.dead and self._staging.was_interrupted)):
+            # Objects are then stored in short transactions, and servers need not wait.
             return Pulled(take_in(archive, self._offer(live, withdrawal), ORIGIN, self._workspace, {}))
         self._survey.notes()  # the slow part, before the lock is taken
         with archive.database.transaction():
@@ -124,8 +131,8 @@ class _Pull:
     def _offer(self, live: list[Record], withdrawal: Record | None) -> Offer:
         """The session as it will be here, checked as a bundle is."""
         archive, copy = self._archive, self._copy
-        ours = whole_selection(archive, copy.session)
-        here = ours.refs.keys() | ours.objects.keys()
+        ours = select_whole(archive, copy.session)
+        here = ours.sizes.keys()
         links = in_order(copy.links.union(ours.links))
         new = {each.hash: each for each in live if each.hash not in ours.refs}
         if withdrawal:
@@ -136,8 +143,8 @@ class _Pull:
         needed = {link.record for link in links}
         for record in reversed(new.values()):
             needed.update(record["refs"] if record.hash in needed else ())
-        order = [*(entry.hash for entry in ours.entries), *(digest for digest in new if digest in needed)]
-        refs = {digest for each in order if each in new for digest in (each, *new[each]["refs"])} - here
+        new = {digest: record for digest, record in new.items() if digest in needed}
+        refs = {digest for each in new.values() for digest in (each.hash, *each["refs"])} - here
 
         def read(digest: str) -> bytes:
             return new[digest].data if digest in new else archive.objects.read(digest)
@@ -147,7 +154,18 @@ class _Pull:
 
         sizes = {digest: copy.sizes[digest] for digest in refs if digest in copy.sizes}
         sizes |= {digest: len(new[digest].data) for digest in refs if digest in new}
-        kinds = {*(new[each].kind for each in order if each in new), *(each.kind for each in ours.entries)}
+        kinds = {*(each.kind for each in new.values()), *(each.kind for each in ours.entries)}
         ended = [copy.session] if kinds <= {"tombstone"} else []
+        order = _merged_order(ours, new, copy)
         offered = checked_records([copy.session], order, links, here | sizes.keys(), read, ended)
-        return Offer([copy.session], offered, links, sizes, chunks, shared=True)
+        return Offer([copy.session], offered, links, sizes, chunks, shared=True, vouched=self._vouched)
+
+
+def _merged_order(ours: Selection, new: Mapping[str, Record], copy: Copy) -> list[str]:
+    """New records go last, but for a call that a head has before another: an amended one may come late."""
+    calls = {each.id: each.hash for each in ours.entries if (each.kind, each.owner) == ("call", copy.session)}
+    calls |= {e.id: e.hash for e in new.values() if e.kind == "call" and e["session"] == copy.session}
+    orders = ([calls[name] for name in head.ids.values() if name in calls] for head in copy.heads.values())
+    late = [pair for order in orders for pair in pairwise(order) if pair[0] in new]
+    refs = [(used, record.hash) for record in new.values() for used in record["refs"]]
+    return reordered([*(entry.hash for entry in ours.entries), *new], refs, late)

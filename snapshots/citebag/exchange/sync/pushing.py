@@ -1,65 +1,70 @@
-"""Makes a bucket's copy of a session what this archive has: objects, then the head, then deletions."""
+"""Makes a bucket's copy of a session what this archive has: objects, then the head, then deletions.
 
-from collections.abc import Callable
+Each push puts its objects under an id of its own. A key that a head has dropped is thus never needed again,
+even if its bytes are, and so a deletion does no harm however late it comes.
+"""
+
+import re
+from collections import defaultdict
+from collections.abc import Callable, Collection
 from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 
-from citebag.exchange.selection import Selection
+from citebag.exchange.selection import Selection, select_whole
 from citebag.exchange.sync.bucket import Bucket
-from citebag.exchange.sync.heads import Copy, write_head
-from citebag.exchange.sync.pulling import whole_selection
-from citebag.exchange.sync.staging import object_key
-from citebag.model.errors import CitebagError
-from citebag.model.records import HASH_PREFIX, LOOSE_BYTES, Blob
+from citebag.exchange.sync.heads import PUSH_ID, Copy, Head, head_key, object_key, write_head
+from citebag.model.errors import CitebagError, Damaged
+from citebag.model.records import HASH_PREFIX, LOOSE_BYTES, Blob, random_id
 from citebag.store import shares
 from citebag.store.archive import Archive
 from citebag.store.chain import breaks
 from citebag.store.database import REPAIR
 
-_ABANDONED = timedelta(days=1)  # until then, an object that no head names may be another machine's push
+_OBJECT_NAME = re.compile(rf"({PUSH_ID})-([0-9a-f]{{64}})")
+_ABANDONED = timedelta(days=1)  # until then, a push that no head names may still be under way
+
+Listed = defaultdict[str, dict[str, datetime]]  # when each object of each push was put
 
 
 def push(archive: Archive, bucket: Bucket, copy: Copy, approve: Callable[[Selection], None]) -> int | None:
-    """Return how many objects were written or deleted; None if `copy`, which was pulled, is out of date.
+    """Return how many keys were written or deleted; None if `copy`, which was pulled, is out of date.
 
     `approve` sees what is about to leave the machine, and raises to keep it here.
     """
     session = copy.session
-    ours = whole_selection(archive, session)
-    listed = {HASH_PREFIX + name: row for name, row in bucket.names(f"{session}/objects").items()}
-    mine = shares.uploads(archive, bucket.name, session)
+    ours, listed = select_whole(archive, session), _list_objects(bucket, session)
+    begun = shares.last_push(archive, bucket.name, session)
+    mine = begun if begun and begun not in copy.lasting else random_id("p")
     if _outlives_tombstone(archive, ours):
-        bucket.delete([object_key(session, each) for each in mine - copy.sizes.keys() if each in listed])
+        bucket.delete([object_key(session, mine, digest) for digest in listed[mine]])
         shares.leave(archive, bucket.name, session)
         cause = "it has records that its tombstones forget, or was forgotten elsewhere and went on here"
         raise CitebagError("conflict", cause, "What is left of it stays here, and is no longer shared.")
     for link, problem in breaks(ours.links):
-        raise CitebagError("damaged", f"link {link.name} of {session} {problem}", REPAIR)
-    sizes = {entry.hash: archive.objects.size(entry.hash) or 0 for entry in ours.entries} | ours.objects
-    if missing := sizes.keys() - listed.keys():
+        raise Damaged(f"link {link.name} of {session} {problem}", REPAIR)
+
+    pushes = _still_needed(copy, listed, ours.sizes, mine)
+    missing = set(ours.sizes).difference(*pushes.values())
+    if missing or listed[mine]:
+        pushes[mine] = {digest: ours.sizes[digest] for digest in missing}
+    if missing:
         approve(_only(ours, missing))
-        if (
-            sorted(bucket.names(f"{session}/heads")) != copy.heads
-        ):  # they may be missing because they are forgotten
+        if not missing.isdisjoint(copy.sizes) and copy.is_outdated(bucket):  # they may be forgotten
             return None
-        shares.note_uploads(archive, bucket.name, session, mine | missing)
-        _upload(archive, bucket, session, {digest: sizes[digest] for digest in missing})
-    head = copy.heads[0] if len(copy.heads) == 1 and copy.links == set(ours.links) else ""
-    if new_head := not head or copy.sizes.keys() != sizes.keys():
-        ids = {entry.hash: entry.id for entry in ours.entries}
-        head = write_head(bucket, Copy(session, set(ours.links), ids, sizes))
-    long_ago = datetime.now(UTC) - _ABANDONED
-    spare = [
-        object_key(session, digest)
-        for digest, row in listed.items()
-        if digest not in sizes and (digest in copy.sizes or digest in mine or row["last_modified"] < long_ago)
-    ]
-    bucket.delete(spare)
-    # Last, since after a crash only the old heads tell which objects are spare.
-    bucket.delete([f"{session}/heads/{name}" for name in copy.heads if name != head])
-    if mine and not missing:
-        shares.note_uploads(archive, bucket.name, session, set())
-    return len(missing) + new_head + len(spare)
+        shares.begin_push(archive, bucket.name, session, mine)
+        _upload(archive, bucket, session, mine, {d: ours.sizes[d] for d in missing - listed[mine].keys()})
+        if copy.is_outdated(bucket):
+            return None
+    head = Head(set(ours.links), {entry.hash: entry.id for entry in ours.entries}, pushes)
+    return len(missing - listed[mine].keys()) + _publish(bucket, copy, head, listed)
+
+
+def _list_objects(bucket: Bucket, session: str) -> Listed:
+    listed: Listed = defaultdict(dict)
+    for name, row in bucket.names(f"{session}/objects").items():
+        if found := _OBJECT_NAME.fullmatch(name):
+            listed[found[1]][HASH_PREFIX + found[2]] = row["last_modified"]
+    return listed
 
 
 def _outlives_tombstone(archive: Archive, ours: Selection) -> bool:
@@ -68,18 +73,43 @@ def _outlives_tombstone(archive: Archive, ours: Selection) -> bool:
     return any(link.name in names and link.record in ours.refs for link in ours.links)
 
 
-def _only(ours: Selection, digests: set[str]) -> Selection:
-    entries = [each for each in ours.entries if not digests.isdisjoint((each.hash, *ours.refs[each.hash]))]
+def _still_needed(copy: Copy, listed: Listed, sizes: dict[str, int], mine: str) -> dict[str, dict[str, int]]:
+    """The earlier pushes, less what is forgotten or lost. Of an abandoned one, nothing is left."""
+    long_ago = datetime.now(UTC) - _ABANDONED
+    idle = (push for push, times in listed.items() if times and max(times.values()) < long_ago)
+    needed: dict[str, dict[str, int]] = {push: {} for push in idle if push != mine}
+    for push, digests in copy.lasting.items():
+        needed[push] = {each: sizes[each] for each in digests if each in sizes and each in listed[push]}
+    return needed
+
+
+def _only(ours: Selection, digests: Collection[str]) -> Selection:
+    entries = [each for each in ours.entries if any(d in digests for d in (each.hash, *ours.refs[each.hash]))]
     refs = {entry.hash: ours.refs[entry.hash] for entry in entries}
     objects = {digest: size for digest, size in ours.objects.items() if digest in digests}
     return replace(ours, entries=entries, refs=refs, objects=objects, damaged={})
 
 
-def _upload(archive: Archive, bucket: Bucket, session: str, sizes: dict[str, int]) -> None:
+def _upload(archive: Archive, bucket: Bucket, session: str, push: str, sizes: dict[str, int]) -> None:
     def small(digest: str) -> None:
-        bucket.put(object_key(session, digest), Blob(archive.objects.read(digest)).packed or b"")
+        bucket.put(object_key(session, push, digest), Blob(archive.objects.read(digest)).packed or b"")
 
-    bucket.each(small, (digest for digest, size in sizes.items() if size <= LOOSE_BYTES))
+    bucket.each(small, [digest for digest, size in sizes.items() if size <= LOOSE_BYTES])
     for digest in (digest for digest, size in sizes.items() if size > LOOSE_BYTES):
         archive.objects.check(digest)
-        bucket.put(object_key(session, digest), archive.objects.path(digest))
+        bucket.put(object_key(session, push, digest), archive.objects.path(digest))
+
+
+def _publish(bucket: Bucket, copy: Copy, head: Head, listed: Listed) -> int:
+    """Leave `head` and what it needs. Return how many keys were written or deleted."""
+    # Of equal heads every machine keeps the same one, or two could delete each other's.
+    equal = [name for name, each in copy.heads.items() if each == head]
+    kept = min(equal) if equal else write_head(bucket, copy.session, head)
+    spare = [
+        object_key(copy.session, push, digest)
+        for push, sizes in head.pushes.items()
+        for digest in listed[push].keys() - sizes.keys()
+    ]
+    spare += (head_key(copy.session, name) for name in copy.heads if name != kept)
+    bucket.delete(spare)
+    return (not equal) + len(spare)

@@ -16,15 +16,12 @@ from citebag.store.archive import Archive
 from citebag.store.objects import CHUNK_BYTES, unpack
 
 
-def object_key(session: str, digest: str) -> str:
-    return f"{session}/objects/{digest.removeprefix(HASH_PREFIX)}"
-
-
 class Staging:
     def __init__(self, archive: Archive, bucket: Bucket, copy: Copy) -> None:
         self._archive, self._bucket, self._copy = archive, bucket, copy
         self._folder = archive.folder / "state" / "sync" / copy.session  # forgetting clears state/
         self._staged: set[str] = set()
+        self.was_interrupted = self._folder.exists()
 
     def _path(self, digest: str) -> Path:
         return self._folder / digest.removeprefix(HASH_PREFIX)
@@ -39,20 +36,25 @@ class Staging:
             cause = f"the disk of {self._archive.folder} has no room for twice {sum(sizes.values()):,} bytes"
             raise CitebagError("too_large", cause, "Free some space, or give another --store.")
         self._folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-        self._bucket.each(self._download, sizes)
+        self._bucket.each(self._download, list(sizes))
 
     def _download(self, digest: str) -> None:
-        key, size, path = object_key(self._copy.session, digest), self._copy.sizes[digest], self._path(digest)
-        if not self._is_whole(digest):
-            path.touch(mode=0o600)
+        keys = sorted(self._copy.keys[digest])
+        if self._is_whole(digest) or any(self._download_from(key, digest) for key in keys):
+            self._staged.add(digest)
+
+    def _download_from(self, key: str, digest: str) -> bool:
+        size, path = self._copy.sizes[digest], self._path(digest)
+        path.touch(mode=0o600)
+        with path.open("wb") as file:
             try:
-                with path.open("wb") as file:
-                    file.writelines(self._bucket.chunks(key, size + size // 128 + 1_024))
+                file.writelines(self._bucket.chunks(key, size + size // 128 + 1_024))
             except FileNotFoundError:
-                return
-            if not self._is_whole(digest):
-                raise self._bucket.faulty(f"{key} is altered: it does not match its hash")
-        self._staged.add(digest)
+                return False
+        if not self._is_whole(digest):
+            path.stat()  # it is no fault of the bucket if a forgetting has cleared the folder
+            raise self._bucket.faulty(f"{key} is altered: it does not match its hash")
+        return True
 
     def _is_whole(self, digest: str) -> bool:
         hasher, size = blake3(), 0
@@ -71,8 +73,11 @@ class Staging:
                 yield chunk
 
     def chunks(self, digest: str) -> Iterator[bytes]:
+        # The archive may have had it until a tombstone of this very pull took it away.
+        if digest not in self._staged and digest in self._copy.sizes:
+            self._download(digest)
         if digest not in self._staged:
-            cause = f"{self._bucket.url} lacks {object_key(self._copy.session, digest)}"
+            cause = f"{self._bucket.url} lacks the object {digest}"
             remedy = "Sync again. If it stays so, name the session in a sync from a machine that has it."
             raise CitebagError("not_found", cause, remedy)
         return self._from_file(digest)

@@ -2,7 +2,7 @@
 
 import re
 import secrets
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 
@@ -11,19 +11,19 @@ from filelock import FileLock
 from citebag.config import Config
 from citebag.exchange.selection import Selection
 from citebag.exchange.sync.bucket import Bucket, UnreachableError
-from citebag.exchange.sync.heads import read_heads
+from citebag.exchange.sync.heads import ROUNDS, Copy, keeps_changing, read_heads
 from citebag.exchange.sync.pulling import pull
 from citebag.exchange.sync.pushing import push
 from citebag.forget.plan import finish
 from citebag.forget.survey import Survey
-from citebag.model.errors import CitebagError
+from citebag.model.errors import CitebagError, Damaged
 from citebag.store import erasure, shares
 from citebag.store.archive import Archive
 from citebag.store.sessions import get_session
 
 SESSION_ID = re.compile(r"ses_[0-9a-f]{16}")
 _NOTICES = "sessions"
-_ROUNDS = 5
+_NOTICE_BYTES = 1_000
 
 
 @dataclass
@@ -35,7 +35,7 @@ class Outcome:
 
 
 class Sync:
-    """With no `approve`, nothing is pushed."""
+    """With no `approve`, nothing is pushed. Of this archive's own sessions, a pull adds only to `vouched`."""
 
     def __init__(
         self,
@@ -45,9 +45,10 @@ class Sync:
         approve: Callable[[Selection], None] | None = None,
         *,
         pulls: bool = True,
+        vouched: Collection[str] = (),
     ) -> None:
         self._archive, self._bucket, self._config = archive, bucket, config
-        self._approve, self._pulls = approve, pulls
+        self._approve, self._pulls, self._vouched = approve, pulls, vouched
         self._survey = Survey(archive)
         self.outcomes: dict[str, Outcome] = {}
         self.unshared: list[str] = []  # both here and in the bucket, but not by way of a sync
@@ -65,7 +66,8 @@ class Sync:
             changed = [each for each, share in shared.items() if share.notice != notices.get(each, "")]
             others = notices.keys() - shared.keys() if self._pulls and not named else set()
             self.unshared = sorted(filter(archive.links, others))
-            waiting = [*changed, *named, *sorted(others.difference(self.unshared))]
+            absent = (each for each in (*named, *others) if not archive.links(each))
+            waiting = [*self._oldest_first({*changed, *absent}), *named]
             for _ in range(2):  # one session's tombstones may change another, or clear its way
                 waiting += (
                     each for each, share in self._shared().items() if share.is_ahead and self._approve
@@ -109,7 +111,7 @@ class Sync:
     def _settle(self, session: str, notice: str | None, outcome: Outcome, *, announce: bool) -> None:
         archive, bucket = self._archive, self._bucket
         # Whoever writes a head looks again, so of two machines that push at once, one sees the other.
-        for _ in range(_ROUNDS):
+        for _ in range(ROUNDS):
             copy = read_heads(bucket, session)
             if not (copy.heads or (self._approve and archive.links(session))):
                 if self._shared(session) and notice is not None:
@@ -120,10 +122,7 @@ class Sync:
                     return
                 cause = "the bucket has changes to it, which may forget what would be pushed"
                 raise CitebagError("conflict", cause, "Sync without --push.")
-            with shares.joining(archive, bucket.name, session):
-                added, erased = pull(self._survey, bucket, copy)
-            outcome.pulled += added
-            outcome.erased += erased
+            copy = self._pull(copy, outcome)
             links = len(archive.links(session))
             if not self._approve:
                 if len(copy.heads) == 1 and len(copy.links) == links and not announce:
@@ -139,10 +138,37 @@ class Sync:
             self._announce(session)
             outcome.pushed += pushed
             announce = False
-        raise CitebagError("conflict", f"{session} keeps changing", "Sync again.")
+        raise keeps_changing(session)
+
+    def _pull(self, copy: Copy, outcome: Outcome) -> Copy:
+        """Return the copy that was pulled, which is a newer one if this one was overtaken."""
+        with shares.joining(self._archive, self._bucket.name, copy.session):
+            for _ in range(ROUNDS):
+                pulled = pull(self._survey, self._bucket, copy, vouched=copy.session in self._vouched)
+                if pulled is not None:
+                    outcome.pulled += pulled.added
+                    outcome.erased += pulled.erased
+                    return copy
+                copy = read_heads(self._bucket, copy.session)
+            raise keeps_changing(copy.session)
 
     def _announce(self, session: str) -> None:
-        self._bucket.put(f"{_NOTICES}/{session}", secrets.token_hex(16).encode())
+        found = get_session(self._archive, session)
+        notice = f"{found.last_at if found else '-'} {secrets.token_hex(16)}"
+        self._bucket.put(f"{_NOTICES}/{session}", notice.encode())
+
+    def _oldest_first(self, sessions: Collection[str]) -> list[str]:
+        """So that `latest` is the newest here too, and a replay comes after its source."""
+
+        def noticed(session: str) -> tuple[bytes, str]:
+            try:
+                return next(self._bucket.chunks(f"{_NOTICES}/{session}", _NOTICE_BYTES), b""), session
+            except (FileNotFoundError, Damaged):
+                return b"", session
+
+        if len(sessions) < 2:
+            return list(sessions)
+        return [session for _, session in sorted(self._bucket.each(noticed, sessions))]
 
 
 def pull_session(archive: Archive, url: str, config: Config) -> str:

@@ -1,0 +1,182 @@
+"""One machine's sync is held at a step while others overtake it."""
+
+import shutil
+from datetime import timedelta
+
+import pytest
+
+from citebag.exchange.sync import pushing
+from citebag.store import intake
+from tests.faults.commands import answers, succeed
+from tests.support.site import article
+from tests.sync.team import SlowSync, assert_nowhere, calls, marker, pages, sync
+
+
+def fetch(bag, *urls):
+    return answers(bag, [("web_fetch", {"url": url}) for url in urls], session="tides")
+
+
+def forget(bag, url):
+    succeed(bag, "forget", "--url", url, "--yes")
+
+
+def share(a, b, prefix):
+    sync(a, prefix, *calls(a))
+    sync(b, prefix)
+
+
+@pytest.mark.parametrize("pusher_is_first", [False, True])
+def test_a_late_deletion_spares_the_same_bytes_in_a_new_call(machines, prefix, site, pusher_is_first):
+    a, b, c = machines
+    first, twin = (site.serve(path, article("Tides", "The gauge reads two.")) for path in ("/1", "/2"))
+    fetch(a, first)
+    share(a, b, prefix)
+    forget(b, first)
+    fetch(a, twin)
+    pusher = SlowSync(a, prefix)
+    if pusher_is_first:
+        pusher.until("put", "/heads/")
+    deleter = SlowSync(b, prefix).until("delete")
+    assert (pusher.finish(), deleter.finish()) == ([], [])
+    sync(c, prefix)
+    assert calls(a) == calls(b) == calls(c)
+    assert [len(each) for each in calls(c).values()] == [1]
+
+
+def test_a_page_that_is_forgotten_and_then_fetched_again_arrives(machines, prefix, site):
+    a, b, _ = machines
+    (url,) = pages(site, "two metres")
+    fetch(a, url)
+    share(a, b, prefix)
+    forget(a, url)
+    fetch(a, url)
+    share(a, b, prefix)
+    assert calls(a) == calls(b)
+
+
+@pytest.mark.parametrize("killed", [False, True])
+def test_a_push_at_the_moment_of_forgetting_brings_nothing_back(machines, prefix, site, killed):
+    a, b, c = machines
+    word, kept = marker(), marker()
+    secret, public = pages(site, word, kept)
+    (fetched,) = fetch(a, secret)
+    share(a, b, prefix)
+    answers(a, [("evidence_read", {"id": fetched.split()[1]})], session="tides")
+    fetch(a, public)
+    forget(b, secret)
+    pusher = SlowSync(a, prefix).until("put", "/heads/")
+    sync(b, prefix)
+    if killed:
+        pusher.until("delete").kill()
+    assert pusher.finish() == []
+    sync(c, prefix)
+    assert_nowhere(prefix, [c], word)
+    for bag in (a, b, c):
+        sync(bag, prefix)
+    assert_nowhere(prefix, machines, word)
+    assert calls(a) == calls(b) == calls(c)
+    assert kept.encode() in c.everything()
+
+
+def test_a_pull_that_a_forgetting_overtakes_starts_again(machines, prefix, site):
+    a, b, _ = machines
+    word = marker()
+    secret, public, aside = pages(site, word, "two metres", "three metres")
+    fetch(a, secret, public)
+    fetch(b, aside)
+    sync(a, prefix, *(named := calls(a)))
+    puller = SlowSync(b, prefix, *named).until("each", "blake3:")
+    forget(a, secret)
+    sync(a, prefix)
+    puller.step()
+    puller.until("each", "blake3:")
+    forget(b, aside)  # which clears what has been downloaded
+    assert puller.finish() == []
+    assert calls(a).items() <= calls(b).items()
+    assert_nowhere(prefix, [b], word)
+
+
+def test_what_a_killed_push_or_pull_left_behind_is_forgotten_too(machines, prefix, site, monkeypatch):
+    a, b, _ = machines
+    pulled, pushed = marker(), marker()
+    first, second = pages(site, pulled, pushed)
+    fetch(a, first)
+    sync(a, prefix, *calls(a))
+    with monkeypatch.context() as patch, pytest.raises(ZeroDivisionError):
+        patch.setattr(intake, "_enter", lambda *_: 1 / 0)
+        sync(b, prefix)
+    fetch(a, second)
+    SlowSync(a, prefix).until("put", "/heads/").kill()
+    assert (pulled.encode() in b.everything(), pushed.encode() in prefix.everything()) == (True, True)
+    forget(a, first)
+    forget(a, second)
+    sync(a, prefix)
+    sync(b, prefix)
+    assert_nowhere(prefix, [a, b], pulled, pushed)
+
+
+def test_a_push_that_was_taken_for_abandoned_still_arrives(machines, prefix, site, monkeypatch):
+    a, b, c = machines
+    word = marker()
+    first, second = pages(site, "one metre", word)
+    fetch(a, first)
+    share(a, b, prefix)
+    fetch(a, second)
+    pusher = SlowSync(a, prefix).until("put", "/heads/")
+    with monkeypatch.context() as patch:
+        patch.setattr(pushing, "_ABANDONED", timedelta(days=-1))
+        sweeper = SlowSync(b, prefix, *calls(b)).until("delete")
+    assert (pusher.finish(), sweeper.finish()) == ([], [])
+    sync(c, prefix)
+    assert calls(a) == calls(c)
+
+
+def test_two_machines_that_merge_at_once_do_not_delete_each_others_heads(machines, prefix, site):
+    a, b, c = machines
+    urls = pages(site, "one metre", "two metres", "three metres")
+    fetch(a, *urls)
+    share(a, b, prefix)
+    forget(a, urls[0])
+    forget(b, urls[1])
+    both = [SlowSync(bag, prefix).until("put", "/heads/") for bag in (a, b)]
+    while any(each.next for each in both):
+        for each in both:
+            each.step()
+            assert any("/heads/" in key for key in prefix.sizes())
+    assert [each.finish() for each in both] == [[], []]
+    sync(c, prefix)
+    assert calls(a) == calls(b) == calls(c)
+
+
+def test_a_session_that_grows_on_two_machines_is_joined_only_on_request(machines, prefix, site):
+    a, b, c = machines
+    urls = pages(site, "one metre", "two metres", "three metres")
+    fetch(a, urls[0])
+    (session,) = calls(a)
+    sync(a, prefix, session)
+    shutil.copytree(a.store, b.store)
+    b.cwd = a.cwd
+    fetch(a, urls[1])
+    fetch(b, urls[2])
+    sync(a, prefix)
+    for bag in (b, a):
+        (refusal,) = SlowSync(bag, prefix, session).finish()
+        succeed(bag, *refusal.split("`")[1].split()[1:])
+        sync(bag, prefix)
+    sync(c, prefix)
+    assert calls(a) == calls(b) == calls(c)
+    assert len(calls(c)[session]) == 3
+
+
+def test_an_amended_call_keeps_its_place_on_a_machine_that_sees_both_heads(machines, prefix, site):
+    a, b, _ = machines
+    urls = pages(site, "one metre", "two metres", "three metres")
+    site.searxng(*urls[:2])
+    answers(a, [("web_search", {"query": "tide"})], session="tides")
+    sync(a, prefix, *calls(a))
+    fetch(a, urls[2])
+    sync(a, prefix)
+    forget(a, urls[0])
+    SlowSync(a, prefix).until("delete").kill()
+    sync(b, prefix)
+    assert calls(a) == calls(b)
