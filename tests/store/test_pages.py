@@ -59,11 +59,12 @@ def test_verify_names_what_a_page_affects_and_a_rebuild_keeps_the_rest(bag, resu
     ):
         store = shutil.copytree(bag.store, tmp_path / table)
         spoil(store, table)
-        with Archive(store) as old, Archive(tmp_path / f"{table}-new") as new:
+        with Archive(store) as old:
             faults = verify(old).faults
             named = {name for fault in faults for name in (fault.id, *fault.affects)}
             served = readable(old, results)
-            lost = rebuild(old, new, lambda _: None)
+            lost = rebuild(old, tmp_path / f"{table}-new").lost
+        with Archive(tmp_path / f"{table}-new") as new:
             kept = readable(new, results)
 
             assert faults, table

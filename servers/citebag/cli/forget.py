@@ -8,7 +8,7 @@ import click
 from citebag.cli.common import DATE, find_session, load_config, open_archive, say, size_text, workspace_option
 from citebag.cli.files import open_tracker
 from citebag.files.paths import locate, real_path
-from citebag.forget.plan import Plan, finish, plan
+from citebag.forget.plan import Plan, finish, plan, twins
 from citebag.forget.plan import forget as carry_out
 from citebag.forget.survey import Survey
 from citebag.forget.targets import PERMANENT, Targets, records_of_file
@@ -64,12 +64,16 @@ def forget(
     for host in hosts:
         if not canonical_host(host):
             raise CitebagError("invalid_input", f"{host} is not a host name", "Give one like example.org.")
+    if since and before and since >= before:
+        raise click.UsageError("--since must be earlier than --before.")
+    survey = Survey(archive)
     ids = tuple(_id_of(archive, name, workspace) for name in names)
-    ids += _ids_of_files(archive, files, workspace) if files else ()
-    survey, targets = Survey(archive), Targets(ids, tuple(map(normalize, urls)), hosts, since, before)
+    ids += _ids_of_files(survey, files, workspace) if files else ()
+    targets = Targets(ids, tuple(map(normalize, urls)), hosts, since, before)
     preview = plan(survey, targets)
-    if preview.erased or preview.amended:
-        _say_preview(archive, preview)
+    if preview.erased or preview.amended or preview.objects:
+        _say_preview(survey, preview)
+        _say_copies(archive, preview.owners)
         if not yes and not (sys.stdin.isatty() and click.confirm("Erase it?")):
             sys.exit("Nothing was erased." + " Add --yes to erase it." * (not sys.stdin.isatty()))
         carry_out(survey, targets)
@@ -97,21 +101,23 @@ def _id_of(archive: Archive, name: str, workspace: str | None) -> str:
         raise
 
 
-def _ids_of_files(archive: Archive, files: tuple[str, ...], name: str | None) -> tuple[str, ...]:
+def _ids_of_files(survey: Survey, files: tuple[str, ...], name: str | None) -> tuple[str, ...]:
+    archive = survey.archive
     # This takes in the user's latest edits too, which would otherwise stay in the working folder.
     workspace = open_tracker(archive, load_config(), name).workspace
     ids: set[str] = set()
     for file in files:
         path = locate(workspace, file)
         spellings = {path} if isinstance(path, str) else {str(path), str(real_path(path))}
-        ids.update(*(records_of_file(archive, workspace.home.workspace, each) for each in spellings))
+        ids.update(*(records_of_file(survey, workspace.home.workspace, each) for each in spellings))
     if not ids and not erasure.is_unfinished(archive):
         cause = f"the workspace has never had {' or '.join(files)}"
         raise CitebagError("not_found", cause, "`citebag files history` lists what it has had.")
     return tuple(ids) or ("",)  # with no id at all, a date would name everything
 
 
-def _say_preview(archive: Archive, preview: Plan) -> None:
+def _say_preview(survey: Survey, preview: Plan) -> None:
+    archive = survey.archive
     counts = Counter(entry.kind for entry in preview.erased)
     told = [f"{count} {kind}{'s' * (count > 1)}" for kind, count in counts.items()]
     say(f"To erase: {', '.join([*told, f'{size_text(sum(preview.objects.values()))} of objects'])}.")
@@ -122,14 +128,22 @@ def _say_preview(archive: Archive, preview: Plan) -> None:
         say(f"  and {len(listed) - _LISTED} more")
     if preview.amended:
         say(f"Results that keep their other sources and show a dated gap: {len(preview.amended)}.")
-    if preview.twins:
-        say(f"These stay, and have some of the same bytes: {' '.join(preview.twins[:_LISTED])}")
+    if not preview.owners:
+        say("No record matches. These objects were left by an import or a call that was cut short.")
+    if any(survey.note(entry).added_packages for entry in preview.erased):
+        say("A call added packages, so all that were added in its workspace go. Code can add them again.")
+    if staying := twins(survey, preview):
+        more = f" and {len(staying) - _LISTED} more" * (len(staying) > _LISTED)
+        say(f"These stay, and have some of the same bytes: {' '.join(staying[:_LISTED])}{more}")
         say("  Name them too, or use --url, to erase those bytes.")
-    clients = {session.client for owner in preview.owners if (session := get_session(archive, owner))}
-    copies = copies_of(archive, preview.owners)
+
+
+def _say_copies(archive: Archive, owners: set[str]) -> None:
+    clients = {session.client for owner in owners if (session := get_session(archive, owner))}
+    copies = copies_of(archive, owners)
     exports = [f"{each.kind}: {each.get('to') or each.get('from')}" for each in copies]
     transcripts = [place for client, place in _TRANSCRIPTS.items() if client in clients]
-    for bucket in buckets_of(archive, preview.owners):
+    for bucket in buckets_of(archive, owners):
         say(f"The next `citebag sync` erases it in {bucket}, and so for all who share that.")
     say("Copies that citebag cannot reach:")
     for copy in (

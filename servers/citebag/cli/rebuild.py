@@ -8,7 +8,6 @@ from citebag.cli.common import open_archive, say
 from citebag.cli.progress import byte_progress
 from citebag.model.errors import CitebagError
 from citebag.store import rebuild as rebuilding
-from citebag.store.archive import Archive
 from citebag.store.verify import stored_bytes
 
 
@@ -21,14 +20,22 @@ def rebuild(folder: Path) -> None:
     citebag rebuild ~/citebag-rebuilt
     """
     old, folder = open_archive(), folder.expanduser()
-    if folder.exists() and any(folder.iterdir()):
-        raise CitebagError("conflict", f"{folder} is not empty", "Name a new folder.")
-    with Archive(folder) as new, byte_progress("Copying", lambda: stored_bytes(old)) as advance:
-        lost = rebuilding.rebuild(old, new, advance)
-        say(f"{len(new.all_entries()):,} records are in {folder}.")
+    if folder.resolve().is_relative_to(old.folder.resolve()):
+        raise CitebagError(
+            "invalid_input", f"{folder} is in the old archive's folder", "Name one outside it."
+        )
+    try:
+        with byte_progress("Copying", lambda: stored_bytes(old)) as advance:
+            kept, lost, maybe_more = rebuilding.rebuild(old, folder, advance)
+    except OSError as error:
+        cause = f"{folder} cannot be written ({error.strerror})"
+        raise CitebagError("store_unavailable", cause, "Name another folder.") from error
+    say(f"{kept:,} records are in {folder}.")
     if lost:
         say(f"Lost: {' '.join(lost)}")
+    if maybe_more:
+        say("Others may be lost whose ids are lost with them.")
     say(
-        "Stop your servers and put it in the old one's place. "
+        "Put it in the old one's place before any server records another call. "
         f"Edits in {old.folder / 'workspaces'} that no call has seen are not in it."
     )

@@ -1,6 +1,8 @@
 """Follows refs from what is named to every copy of it, and carries the erasure out."""
 
-from collections.abc import Mapping
+import heapq
+from collections import Counter
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 
 from citebag.config import Limits
@@ -10,7 +12,7 @@ from citebag.forget.targets import PERMANENT, Targets
 from citebag.model.clock import now
 from citebag.model.errors import Damaged
 from citebag.model.records import Blob, Record
-from citebag.store import erasure
+from citebag.store import erasure, traces, users
 from citebag.store.archive import Archive, Entry, Place
 from citebag.store.files import unsettled_trees
 from citebag.workspace.workspace import Workspace
@@ -22,7 +24,6 @@ class Plan:
     amended: dict[Entry, Record] = field(default_factory=dict)
     blobs: list[Blob] = field(default_factory=list)  # the amended results
     objects: dict[str, int] = field(default_factory=dict)  # those that nothing needs any more, with sizes
-    twins: list[str] = field(default_factory=list)  # records that stay and have bytes of an erased one
 
     @property
     def owners(self) -> set[str]:
@@ -31,74 +32,102 @@ class Plan:
 
 def plan(survey: Survey, targets: Targets, given: Mapping[str, Record | None] = {}) -> Plan:
     """`given` has, by hash, the calls whose amended forms are decided already."""
-    archive, notes, made = survey.archive, survey.notes(), Plan()
-    known = {url for note in notes if targets.in_time(note) for url in note.urls}
-    urls = set(filter(targets.names_url, known))
-    amender = Amender(archive, now(), targets.named(notes), urls)
-    kinds = {note.entry.hash: note.entry.kind for note in notes}
-    fates: dict[str, str | None] = {}  # the new hash of a changed record, or None
-    rewritten: set[str] = set()  # a transcript's copy of such a call still has what was taken out
-    for note in notes:
-        entry = note.entry
-        changed = [digest for digest in note.refs if digest in fates]
-        quotes = not amender.ids.isdisjoint(note.mentions)
-        quotes |= entry.kind == "event" and not rewritten.isdisjoint(note.mentions)
-        has_url = targets.in_time(note) and not urls.isdisjoint(note.urls)
-        is_named = entry.id in amender.ids or entry.hash in given
-        if entry.kind in PERMANENT or not (is_named or changed or quotes or has_url):
-            continue
-        amended = None
-        if entry.hash in given:
-            form = given[entry.hash]
-            amended = form if form and fates.keys().isdisjoint(form["refs"]) else None
-        elif entry.kind == "call" and entry.id not in amender.ids and not quotes:
-            records = {digest: fates.get(digest, digest) for digest in note.refs if digest in kinds}
-            amended = _amend(amender, note, records, [d for d in changed if kinds[d] != "snapshot"], fates)
-        fates[entry.hash] = amended.hash if amended else None
-        if amended:
-            made.amended[entry] = amended
-            rewritten.add(entry.id)
-        else:
-            made.erased.append(entry)
-            amender.ids.add(entry.id)
-    made.blobs = amender.blobs
-    _find_spare_objects(made, notes, erasure.object_sizes(archive))
+    archive, reach = survey.archive, targets.reach(survey)
+    ids = targets.named(reach)
+    sessions = (note.entry.id for note in reach if note.entry.kind == "session")
+    ids -= {each for each in sessions if users.has_more_than(archive, each, ids)}
+    with_urls = targets.with_urls(survey)
+    urls = set(filter(targets.names_url, {url for note in with_urls for url in note.urls}))
+    starts = [note.entry for note in reach if note.entry.id in ids]
+    starts += (*(note.entry for note in with_urls), *survey.records_among(given))
+    made = _Walk(survey, Amender(archive, now(), ids, urls), given).run(starts)
+    made.objects = _spare_objects(survey, made)
     return made
 
 
-def _amend(
-    amender: Amender,
-    note: Note,
-    records: dict[str, str | None],
-    others: list[str],
-    fates: dict[str, str | None],
-) -> Record | None:
-    """Only snapshots can be cut out of a result, so a call that quotes more goes, unless it is a repeat."""
-    try:
-        call = amender.archive.read(note.entry)
-        if others and not (call.get("replays") and all(fates[digest] for digest in others)):
+class _Walk:
+    """Visits records in their order of arrival, so that all that one refers to is decided before it."""
+
+    def __init__(self, survey: Survey, amender: Amender, given: Mapping[str, Record | None]) -> None:
+        self._survey, self._amender, self._given = survey, amender, given
+        self._archive = survey.archive
+        self._forms: dict[Entry, Record | None] = {}  # None if it is erased
+        self._fates: dict[str, str | None] = {}  # the same by hash
+        self._order: list[Entry] = []
+        self._waiting: set[Entry] = set()
+
+    def run(self, starts: Iterable[Entry]) -> Plan:
+        self._visit_later(starts)
+        while self._order:
+            self._waiting.remove(entry := heapq.heappop(self._order))
+            self._forms[entry] = form = self._amended(self._survey.note(entry))
+            self._fates[entry.hash] = form.hash if form else None
+            naming = users.naming(self._archive, entry.id)
+            if form:  # a transcript's copy of the call still has what was taken out
+                naming = [each for each in naming if each.kind == "event"]
+            else:
+                self._amender.ids.add(entry.id)
+            self._visit_later((*users.using(self._archive, entry.hash), *naming))
+        amended = {entry: form for entry, form in self._forms.items() if form}
+        used = {digest for form in amended.values() for digest in form["refs"]}
+        blobs = [blob for blob in self._amender.blobs if blob.hash in used]
+        return Plan(sorted(self._forms.keys() - amended.keys()), amended, blobs)
+
+    def _visit_later(self, entries: Iterable[Entry]) -> None:
+        for entry in entries:
+            is_erased = self._fates.get(entry.hash, entry.hash) is None
+            if not (is_erased or entry in self._waiting or entry.kind in PERMANENT):
+                self._waiting.add(entry)
+                heapq.heappush(self._order, entry)
+
+    def _amended(self, note: Note) -> Record | None:
+        entry = note.entry
+        if entry.hash in self._given:
+            form = self._given[entry.hash]
+            return form if form and self._can_stand(form) else None
+        if entry.kind != "call" or not self._amender.ids.isdisjoint((entry.id, *note.mentions)):
             return None
-        return amender.amend(call, records)
-    except Damaged:
-        return None
+        used = self._survey.records_among(note.refs)
+        records = {each.hash: self._fates.get(each.hash, each.hash) for each in used}
+        # Only snapshots can be cut out of a result.
+        if not all(records[each.hash] for each in used if each.kind != "snapshot"):
+            return None
+        try:
+            call = self._archive.read(entry)
+            if not any(each.kind == "call" and each.hash in self._fates for each in used):
+                return self._amender.amend(call, records)
+            if call["tool"] == "evidence_read" and not call["snapshots"]:
+                return self._amender.amend_reading(call, records)
+            return self._amender.amend(call, records) if call.get("replays") else None
+        except Damaged:
+            return None
+
+    def _can_stand(self, form: Record) -> bool:
+        """Whether all that another machine's form of a call quotes is here, and stays as it is."""
+        quoted = set(form["refs"]) - {form["result"], form.get("whole")}
+        absent = [digest for digest in quoted if self._archive.objects.size(digest) is None]
+        return self._fates.keys().isdisjoint(quoted) and all(each in self._fates.values() for each in absent)
 
 
-def _find_spare_objects(made: Plan, notes: list[Note], sizes: dict[str, int]) -> None:
-    leaving = {*made.erased, *made.amended}
-    staying = [note for note in notes if note.entry not in leaving]
-    needed = {digest for note in staying for digest in (note.entry.hash, *note.refs)}
-    needed.update(digest for record in made.amended.values() for digest in record["refs"])
-    released = {digest for note in notes if note.entry in leaving for digest in (note.entry.hash, *note.refs)}
-    # What a crash left belongs to no record; but neither, it would seem, does what a damaged one needs.
-    spare = released if any(note.damaged for note in staying) else sizes.keys()
-    made.objects = {digest: sizes[digest] for digest in spare - needed if digest in sizes}
-    erased = set(made.erased)
-    shared = {
-        d for note in notes if note.entry in erased and note.entry.kind != "call" for d in note.refs
-    } & needed
-    made.twins = [
-        note.entry.id for note in staying if note.entry.kind != "call" and not shared.isdisjoint(note.refs)
-    ]
+def _spare_objects(survey: Survey, made: Plan) -> dict[str, int]:
+    archive, leaving = survey.archive, {*made.erased, *made.amended}
+    released = Counter(digest for entry in leaving for digest in survey.note(entry).refs)
+    candidates = {*released, *(entry.hash for entry in leaving), *erasure.strays(archive)}
+    candidates -= {digest for record in made.amended.values() for digest in (record.hash, *record["refs"])}
+    spare = {}
+    for digest in candidates:
+        holders = (archive.entry(digest), *users.using(archive, digest, released[digest] + 1))
+        if leaving.issuperset(filter(None, holders)) and (size := archive.objects.size(digest)) is not None:
+            spare[digest] = size
+    return spare
+
+
+def twins(survey: Survey, made: Plan) -> list[str]:
+    """The ids of the records that stay, and have some of the bytes of an erased one."""
+    erased = {entry for entry in made.erased if entry.kind != "call"}
+    kept = {digest for entry in erased for digest in survey.note(entry).refs} - made.objects.keys()
+    holders = {entry for digest in kept for entry in users.using(survey.archive, digest)}
+    return [entry.id for entry in sorted(holders - erased) if entry.kind != "call"]
 
 
 def forget(survey: Survey, targets: Targets) -> Plan:
@@ -106,8 +135,8 @@ def forget(survey: Survey, targets: Targets) -> Plan:
     archive = survey.archive
     with archive.database.transaction():
         made = plan(survey, targets)
-        erasure.drop_objects(archive, made.objects)
         erasure.erase(archive, made.erased, made.amended, made.blobs)
+        erasure.drop_objects(archive, made.objects)
     return made
 
 
@@ -116,4 +145,4 @@ def finish(archive: Archive, limits: Limits) -> None:
     for tree in unsettled_trees(archive):
         owner = archive.entry(tree)
         Workspace(archive, Place(tree, owner.workspace if owner else tree), limits).settle()
-    erasure.finish(archive)
+    traces.clear(archive)

@@ -1,66 +1,72 @@
-"""Who refers to what, for the whole archive."""
+"""What forgetting needs to know of the records that it meets."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Any
 
-from citebag.model.records import Record
-from citebag.model.sources import snapshot_urls
+from citebag.store import users
 from citebag.store.archive import Archive, Entry
+from citebag.store.erasure import added_packages
+from citebag.store.keys import paths_of, time_of
+from citebag.store.keys import urls_of as urls_of
 
 
 @dataclass(frozen=True, slots=True)
 class Note:
-    """What forgetting needs to know of one record."""
-
     entry: Entry
     time: str
-    refs: tuple[str, ...] = ()
+    refs: tuple[str, ...]
     mentions: tuple[str, ...] = ()
     urls: tuple[str, ...] = ()
+    paths: tuple[str, ...] = ()
     renders: str | None = None
+    added_packages: bool = False
     damaged: bool = False
 
 
-def urls_in(value: Any) -> Iterator[str]:
-    """It meets every value of every call in the archive, so it does not recurse."""
-    waiting = [value]
-    for each in waiting:
-        if (kind := type(each)) is str:
-            if each.startswith(("http://", "https://")):
-                yield each
-        elif kind is dict:
-            waiting += each.values()
-        elif kind is list:
-            waiting += each
-
-
-def urls_of(record: Record) -> set[str]:
-    if record.kind == "snapshot":
-        return snapshot_urls(record)
-    if record.kind != "call":
-        return set(urls_in(record.get("urls"))) if record.kind == "event" else set()
-    asked = record["arguments"].get("url")
-    found = urls_in([value for name, value in record["details"].items() if name != "engines"])
-    return {*found, *([asked] if isinstance(asked, str) else [])}
+def is_borrowed(entry: Entry) -> bool:
+    """Whether it came with an import that did not have its session."""
+    return bool(entry.origin) and entry.owner == entry.workspace
 
 
 class Survey:
-    """Read once with no lock held, then brought up to date cheaply under the lock."""
+    """Each record is read once, so a plan that is made again under the write lock is quick."""
 
     def __init__(self, archive: Archive) -> None:
         self.archive = archive
-        self._notes: dict[str, Note] = {}
+        self._notes: dict[Entry, Note] = {}
 
-    def notes(self) -> list[Note]:
-        """In the order of arrival, so each comes after all that it refers to."""
-        entries = self.archive.all_entries()
-        self._notes = {entry.hash: self._notes.get(entry.hash) or self._note(entry) for entry in entries}
-        return list(self._notes.values())
+    def note(self, entry: Entry) -> Note:
+        if entry not in self._notes:
+            self._notes[entry] = self._read(entry)
+        return self._notes[entry]
 
-    def _note(self, entry: Entry) -> Note:
+    def _read(self, entry: Entry) -> Note:
         for record in self.archive.undamaged([entry]):
-            time = record.get("started_at") or record.get("fetched_at") or entry.at
-            named = (tuple(record["refs"]), tuple(record.get("mentions", ())), tuple(urls_of(record)))
-            return Note(entry, time, *named, record.get("renders"))
-        return Note(entry, entry.at, damaged=True)
+            return Note(
+                entry,
+                time_of(record, entry.at),
+                tuple(record["refs"]),
+                tuple(record.get("mentions", ())),
+                tuple(urls_of(record)),
+                tuple(paths_of(record)),
+                record.get("renders"),
+                added_packages(record),
+            )
+        return Note(entry, entry.at, tuple(users.refs_of_damaged(self.archive, entry)), damaged=True)
+
+    def notes(self, entries: Iterable[Entry] | None = None) -> list[Note]:
+        """In the order of arrival, so each comes after all that it refers to. By default, all."""
+        return [
+            self.note(each) for each in sorted(self.archive.all_entries() if entries is None else entries)
+        ]
+
+    def records_among(self, digests: Iterable[str]) -> list[Entry]:
+        return [entry for digest in set(digests) if (entry := self.archive.entry(digest))]
+
+    def around_borrowed(self, digests: Iterable[str]) -> list[Note]:
+        """The borrowed records that are among these or that those refer to, and all their users."""
+        found: set[Entry] = set()
+        while new := set(filter(is_borrowed, self.records_among(digests))) - found:
+            found |= new
+            digests = [digest for entry in new for digest in self.note(entry).refs]
+        return self.notes(found.union(*(users.using(self.archive, entry.hash) for entry in found)))

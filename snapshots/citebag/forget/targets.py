@@ -1,14 +1,15 @@
 """What the user asked to forget, and which records that names."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
-from citebag.forget.survey import Note
+from citebag.forget.survey import Note, Survey, is_borrowed
 from citebag.model.errors import CitebagError
-from citebag.store.archive import Archive
+from citebag.store import keys, users
+from citebag.store.archive import Entry
 from citebag.store.files import Tree
-from citebag.web.urls import host_matches, host_of, loose_key
+from citebag.web.urls import canonical_host, host_matches, host_of, loose_key
 
 PERMANENT = ("workspace", "tombstone", "export", "import")  # they hold no evidence
 
@@ -24,47 +25,83 @@ class Targets:
     before: str | None = None
 
     @cached_property
-    def _keys(self) -> set[str]:
+    def _loose_keys(self) -> set[str]:
         return set(map(loose_key, self.urls))
 
     def names_url(self, url: str) -> bool:
         try:
             by_host = bool(self.hosts) and host_matches(host_of(url), self.hosts)
-            return by_host or (bool(self.urls) and loose_key(url) in self._keys)
+            return by_host or (bool(self.urls) and loose_key(url) in self._loose_keys)
         except CitebagError:
             return False
 
     def in_time(self, note: Note) -> bool:
         return (self.since or "") <= note.time < (self.before or "~")
 
+    def with_urls(self, survey: Survey) -> list[Note]:
+        """The records that have a named URL anywhere in them."""
+        starts = (*map(keys.of_url, self.urls), *(keys.of_host(canonical_host(each)) for each in self.hosts))
+        notes = survey.notes({entry for key in starts for entry in users.starting(survey.archive, key)})
+        return [
+            note
+            for note in notes
+            if self.in_time(note) and (note.damaged or any(map(self.names_url, note.urls)))
+        ]
+
+    def reach(self, survey: Survey) -> list[Note]:
+        """The records that are named, and those that are part of them or copies of them."""
+        found = {entry for entry in self._wanted(survey) if self.in_time(survey.note(entry))}
+        found |= {note.entry for note in self.with_urls(survey) if note.entry.kind == "snapshot"}
+        found |= _second_looks(survey, found)
+        found |= _borrowed_for(survey, found)
+        return survey.notes(found | _renderings(survey, found))
+
     def named(self, notes: Sequence[Note]) -> set[str]:
-        """The ids of the records that go whatever else they hold."""
-        by_date = bool(self.since or self.before) and not (self.ids or self.urls or self.hosts)
-        ids, named, first_user = set(self.ids), set(), {}
-        for note in notes:
-            if note.entry.kind == "call":
-                first_user.update({digest: note.entry for digest in note.refs if digest not in first_user})
-        for note in notes:
-            entry = note.entry
-            user = first_user.get(entry.hash) if entry.kind != "call" else None
-            # A file that the user or another session made is not this call's, though it read it first.
-            made_by = user.id if user and (entry.kind != "file" or user.owner == entry.owner) else None
-            by_url = entry.kind == "snapshot" and any(map(self.names_url, note.urls))
-            wanted = by_date or by_url or not ids.isdisjoint((entry.id, entry.owner, made_by))
-            if wanted and self.in_time(note) and entry.kind not in PERMANENT:
-                named.add(entry.id)
-        # A call that looked again at what is forgotten made a copy of it.
-        lookers = {note.entry.id for note in notes if not named.isdisjoint(note.mentions)}
-        snapshots = (note.entry for note in notes if note.entry.kind == "snapshot")
-        named |= {
-            entry.id for entry in snapshots if (user := first_user.get(entry.hash)) and user.id in lookers
-        }
-        named |= borrowed_only_by(named, notes)
-        # The renderings of one retrieval go together.
-        retrievals = {note.renders or note.entry.id for note in notes if note.entry.id in named}
-        named |= {note.entry.id for note in notes if (note.renders or note.entry.id) in retrievals}
-        staying = (note.entry for note in notes if note.entry.id not in named)
-        return named - {entry.owner for entry in staying if entry.kind not in PERMANENT}
+        """The ids of those in reach that go, whatever else they hold."""
+        return {note.entry.id for note in notes if note.entry.kind not in PERMANENT}
+
+    def _wanted(self, survey: Survey) -> Iterator[Entry]:
+        archive = survey.archive
+        if (self.since or self.before) and not (self.ids or self.urls or self.hosts):
+            yield from users.of_days(archive, self.since, self.before)
+        for name in self.ids:
+            yield from users.owned_by(archive, name)
+            if entry := archive.entry(name):
+                yield entry
+                # A file that the user or another session made is not this call's, though it read it first.
+                made = _first_used_by(survey, entry)
+                yield from (each for each in made if each.kind != "file" or each.owner == entry.owner)
+
+
+def _first_used_by(survey: Survey, call: Entry) -> list[Entry]:
+    used = survey.records_among(survey.note(call).refs) if call.kind == "call" else []
+    return [
+        each
+        for each in used
+        if each.kind != "call" and users.first_call_using(survey.archive, each.hash) == call
+    ]
+
+
+def _second_looks(survey: Survey, found: Iterable[Entry]) -> set[Entry]:
+    """A call that looked again at what is forgotten made a copy of it."""
+    lookers = {looker for entry in found for looker in users.naming(survey.archive, entry.id)}
+    return {each for looker in lookers for each in _first_used_by(survey, looker) if each.kind == "snapshot"}
+
+
+def _borrowed_for(survey: Survey, found: Collection[Entry]) -> set[Entry]:
+    refs = {digest for entry in found for digest in survey.note(entry).refs}
+    notes = survey.around_borrowed(refs)
+    going = borrowed_only_by({entry.id for entry in found}, notes)
+    return {note.entry for note in notes if note.entry.id in going}
+
+
+def _renderings(survey: Survey, found: Iterable[Entry]) -> set[Entry]:
+    """The renderings of one retrieval go together."""
+    archive = survey.archive
+    originals = {survey.note(entry).renders or entry.id for entry in found if entry.kind == "snapshot"}
+    near = (each for name in originals for each in (archive.entry(name), *users.naming(archive, name)))
+    snapshots = survey.notes(each for each in near if each and each.kind == "snapshot")
+    return {note.entry for note in snapshots if note.damaged or (note.renders or note.entry.id) in originals}
 
 
 def borrowed_only_by(named: set[str], notes: Sequence[Note], hashes: Iterable[str] = ()) -> set[str]:
@@ -74,45 +111,43 @@ def borrowed_only_by(named: set[str], notes: Sequence[Note], hashes: Iterable[st
     going: set[str] = set()
     for note in reversed(notes):
         entry = note.entry
-        if (
-            entry.origin
-            and entry.owner == entry.workspace
-            and entry.hash in released
-            and entry.hash not in held
-        ):
+        if is_borrowed(entry) and entry.hash in released and entry.hash not in held:
             going.add(entry.id)
         (released if entry.id in named or entry.id in going else held).update(note.refs)
     return going
 
 
-def records_of_file(archive: Archive, workspace: str, path: str) -> set[str]:
+def is_at_or_below(other: str, path: str) -> bool:
+    return other == path or other.startswith((f"{path}/", f"{path}\\")) or not path
+
+
+def records_of_file(survey: Survey, workspace: str, path: str) -> set[str]:
     """The ids of all that has this file or folder: versions, calls that name it, and a grant's snapshots.
 
     `path` is one of the workspace ("" for all of it), or a granted one.
     """
-
-    def is_meant(other: str) -> bool:
-        return other == path or other.startswith((f"{path}/", f"{path}\\")) or not path
-
-    kinds = ("file", "call", "snapshot")
-    entries = (each for each in archive.all_entries() if each.workspace == workspace and each.kind in kinds)
-    ids: set[str] = set()
-    origins: list[str] = []
-    for record in (record for entry in entries for record in archive.undamaged([entry])):
-        paths = [record.get("path"), *record.get("details", {}).get("paths", ())]
-        if any(isinstance(each, str) and is_meant(each) for each in paths):
-            ids.add(record.id)
-            origins += record.get("mentions", ()) if record.get("moved") else ()
+    archive = survey.archive
+    near = survey.notes(
+        each for each in users.starting(archive, keys.of_path(path)) if each.workspace == workspace
+    )
+    found = [note.entry for note in near if any(is_at_or_below(each, path) for each in note.paths)]
     tree = Tree(archive, workspace)
-    ids.update(each.id for each in tree.versions(path))  # damaged ones too
+    ids = {each.id for each in found} | {each.id for each in tree.versions(path)}  # damaged ones too
     # A moved file's earlier versions are under its old name, which another file may have had before or since.
-    while origins:
-        if not (entry := archive.entry(origins.pop())) or entry.id in ids:
-            continue
-        history = tree.history(archive.read(entry)["path"])
-        begun = max((each.n for each in history if not each.object and each.n < entry.n), default=0)
-        ended = min((each.n for each in history if not each.object and each.n > entry.n), default=entry.n)
-        for record in (archive.record(each.id) for each in history if begun < each.n <= ended):
-            ids.add(record.id)
-            origins += record.get("mentions", ()) if record.get("moved") else ()
+    files = [each for each in found if each.kind == "file"]
+    while files:
+        moved = (record for record in archive.undamaged([files.pop()]) if record.get("moved"))
+        origins = (archive.entry(name) for record in moved for name in record["mentions"] if name not in ids)
+        for origin in filter(None, origins):
+            life = set(_same_file(tree, archive.read(origin)["path"], origin.n)) - ids
+            ids.update(life)
+            files += filter(None, map(archive.entry, life))
     return ids
+
+
+def _same_file(tree: Tree, path: str, n: int) -> list[str]:
+    """The ids of a path's versions from the deletion before `n` up to the one after it."""
+    history = tree.history(path)
+    begun = max((each.n for each in history if not each.object and each.n < n), default=0)
+    ended = min((each.n for each in history if not each.object and each.n > n), default=n)
+    return [each.id for each in history if begun < each.n <= ended]

@@ -15,8 +15,10 @@ from citebag.model.records import Blob, Record, random_id
 from citebag.store.chain import Link
 from citebag.store.database import FILE_NAME, Database
 from citebag.store.files import index_file
+from citebag.store.keys import keys_of
 from citebag.store.migrations import MIGRATIONS
 from citebag.store.objects import Objects
+from citebag.store.splices import splices_of
 
 
 class Place(NamedTuple):
@@ -45,12 +47,37 @@ def url_digest(url: str) -> bytes:
     return blake3(url.encode()).digest(16)
 
 
+def url_digests(snapshot: Record) -> set[bytes]:
+    return {url_digest(snapshot["url"]), url_digest(snapshot["final_url"])}
+
+
 class Archive:
     def __init__(self, folder: Path, *, create: bool = True) -> None:
         self.folder = folder
         self.database = Database(folder / FILE_NAME, MIGRATIONS, create=create)
         self.objects = Objects(self.database)
         self._stream = random_id("t")
+        self._add_missing_keys()
+
+    def _add_missing_keys(self) -> None:
+        """For archives that were written before the first release."""
+        if self.database.value("SELECT 1 FROM sqlite_schema WHERE name = 'keys'"):
+            return
+        with self.database.transaction():
+            self.database.rows("""
+                CREATE TABLE keys (key BLOB NOT NULL, id TEXT NOT NULL, PRIMARY KEY (key, id))
+                    STRICT, WITHOUT ROWID;
+                CREATE TABLE strays (hash TEXT PRIMARY KEY) STRICT, WITHOUT ROWID;
+                CREATE INDEX sessions_by_workspace ON sessions (workspace, last_n);
+                ALTER TABLE unfinished_erasures RENAME at TO what;
+                ALTER TABLE objects ADD base TEXT;
+                ALTER TABLE objects ADD start INTEGER;
+                ALTER TABLE objects ADD at INTEGER;
+                CREATE INDEX objects_by_base ON objects (base) WHERE base IS NOT NULL;
+            """)
+            for entry in self.all_entries():
+                for record in self.undamaged([entry]):
+                    self.add_keys(record, entry.at)
 
     def __enter__(self) -> Self:
         return self
@@ -61,14 +88,18 @@ class Archive:
     def append(self, place: Place, records: Sequence[Record], blobs: Iterable[Blob] = ()) -> None:
         """Commit records, with the new objects that they refer to, and sync."""
         fresh = {blob.hash: blob for blob in (*blobs, *records)}
-        for blob in fresh.values():
+        splices = {digest: each for record in records for digest, each in splices_of(record, fresh).items()}
+        plain = [blob for blob in fresh.values() if blob.hash not in splices]
+        for blob in plain:
             self.objects.prepare(blob)
         with self.database.transaction():
             for digest in {digest for record in records for digest in record["refs"]} - fresh.keys():
                 if self.objects.size(digest) is None:
                     raise CitebagError("conflict", "evidence was forgotten while it was in use", "Try again.")
-            for blob in fresh.values():
+            for blob in plain:
                 self.objects.put(blob)
+            for digest, splice in splices.items():
+                self.objects.put_spliced(fresh[digest], splice)
             at = now()
             for record in records:
                 self.index(record, place, at)
@@ -92,11 +123,12 @@ class Archive:
             "INSERT INTO records VALUES (NULL, ?, ?, ?, ?, ?, ?, ?) RETURNING n",
             *(record.hash, record.id, record.kind, place.owner, place.workspace, at, origin),
         )
+        self.add_keys(record, at)
         tree = place.owner if "tree" in record.fields else place.workspace  # never one that a record names
         match record.kind:
             case "snapshot" if not record.get("renders"):
-                for url in {record["url"], record["final_url"]}:
-                    run("INSERT INTO urls VALUES (?, ?)", url_digest(url), n)
+                for digest in url_digests(record):
+                    run("INSERT INTO urls VALUES (?, ?)", digest, n)
             case "call":
                 run(
                     "UPDATE sessions SET calls = calls + 1, last_at = ?, last_n = ? WHERE id = ?",
@@ -124,6 +156,13 @@ class Archive:
                 )
             case "workspace":
                 run("INSERT INTO workspaces VALUES (?, ?, ?)", record.id, record["name"], record.get("root"))
+
+    def add_keys(self, record: Record, at: str) -> None:
+        database, record_id = self.database, record.id
+        database.for_each("INSERT INTO keys VALUES (?, ?)", ((key, record_id) for key in keys_of(record, at)))
+        if database.value("SELECT 1 FROM strays LIMIT 1"):
+            claimed = ((digest,) for digest in (record.hash, *record["refs"]))
+            database.for_each("DELETE FROM strays WHERE hash = ?", claimed)
 
     def entry(self, id_or_hash: str) -> Entry | None:
         column = "hash" if ":" in id_or_hash else "id"
@@ -153,7 +192,7 @@ class Archive:
 
     def owned(self, owner: str) -> tuple[list[Entry], list[Link]]:
         """An owner's records and links as of one moment, though a server may be adding to both."""
-        with self.database.translating(), self.database.connection:
+        with self.database.reading():
             rows = self.database.rows("SELECT * FROM records WHERE owner = ? ORDER BY n", owner)
             links = self.links(owner)
         return [Entry(*row) for row in rows], links

@@ -4,7 +4,7 @@ import errno
 import os
 import threading
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
@@ -38,7 +38,7 @@ class Database:
         self._synchronous = "FULL" if durable else "NORMAL"
         self._local = threading.local()
         self._connections: list[apsw.Connection] = []
-        self._only_reading = False
+        self._only_reading = self._cut_short = False
         with self.translating():
             if not self.path.exists():
                 if not create:
@@ -46,7 +46,7 @@ class Database:
                 self._create_file()
             self._file = self.path.stat()
             if not create:
-                self._open_even_if_full()
+                self._open_to_read_at_least()
             self._migrate()
 
     def _create_file(self) -> None:
@@ -58,14 +58,26 @@ class Database:
             self.path.touch(mode=0o600, exist_ok=False)
         sync_folder(self.folder)
 
-    def _open_even_if_full(self) -> None:
-        """With no room for its shared memory, SQLite can still read safely if it is told not to make any."""
+    def _open_to_read_at_least(self) -> None:
+        """SQLite can read on a full disk, and from a file that has lost its end, but must be told to."""
         try:
             _ = self.connection
         except apsw.IOError as error:
             if not is_disk_full(error):
                 raise
             self._only_reading = True
+        except (apsw.CorruptError, apsw.NotADBError, UnicodeDecodeError):
+            self._cut_short = True
+            try:
+                self.rows(
+                    "SELECT count(*) FROM sqlite_schema, (SELECT * FROM objects, links, records LIMIT 0)"
+                )
+            except CitebagError as error:
+                cause = f"the first pages of {self.path} are damaged, and nothing can be read without them"
+                remedy = (
+                    "Restore a backup, import your exports into a new --store, or try sqlite3's .recover."
+                )
+                raise Damaged(cause, remedy) from error
 
     @property
     def connection(self) -> apsw.Connection:
@@ -78,6 +90,8 @@ class Database:
             connection.set_busy_timeout(BUSY_SECONDS * 1000)
             # secure_delete must be on for every write, or old copies of a row survive a later erasure.
             settings = {"secure_delete": "ON", "synchronous": self._synchronous, "fullfsync": "ON"}
+            if self._cut_short:
+                settings = {"writable_schema": "ON", "query_only": "ON"}
             try:
                 for name, value in settings.items():
                     connection.pragma(name, value)
@@ -131,6 +145,10 @@ class Database:
         except (apsw.Error, UnicodeDecodeError) as error:
             raise self._explain(error) from error
 
+    def for_each(self, sql: str, rows: Iterable[Sequence[Any]]) -> None:
+        with self.translating():
+            self.connection.executemany(sql, rows).fetchall()
+
     def value(self, sql: str, *values: Any) -> Any:
         rows = self.rows(sql, *values)
         return rows[0][0] if rows else None
@@ -157,6 +175,20 @@ class Database:
                 if self.connection.in_transaction:
                     self.connection.execute("ROLLBACK")
 
+    @contextmanager
+    def reading(self) -> Iterator[None]:
+        """Reads within it see one moment. It holds up erasure, so keep it short."""
+        with self.translating():
+            if self.connection.in_transaction:
+                yield
+                return
+            self.connection.execute("BEGIN")
+            try:
+                yield
+            finally:
+                if self.connection.in_transaction:
+                    self.connection.execute("ROLLBACK")
+
     def _begin(self, wait: bool) -> None:
         connection = self.connection
         connection.set_busy_timeout(BUSY_SECONDS * 1000 * wait)
@@ -179,6 +211,8 @@ class Database:
     def _explain(self, error: Exception) -> CitebagError:
         if isinstance(error, apsw.CorruptError | apsw.NotADBError | UnicodeDecodeError):
             return Damaged(f"{self.path} is damaged ({error})", REPAIR)
+        if self._cut_short and isinstance(error, apsw.ReadOnlyError | apsw.SQLError):
+            return Damaged(f"{self.path} is damaged, and can only be read", REPAIR)
         if is_disk_full(error) or (self._only_reading and isinstance(error, apsw.ReadOnlyError)):
             return CitebagError("store_unavailable", f"the disk of {self.folder} is full", MAKE_ROOM)
         remedy = "Check that its disk has free space and that you may write there."

@@ -13,7 +13,7 @@ from typing import NamedTuple
 import apsw
 
 from citebag.model.errors import Damaged
-from citebag.model.records import Blob, zstd
+from citebag.model.records import Blob, Record, zstd
 from citebag.store.database import Database
 
 FILE_NAME = "index.db"
@@ -72,6 +72,17 @@ def _m002_texts_gaps_and_vectors(connection: apsw.Connection) -> None:
         CREATE TABLE vectors (part INTEGER NOT NULL, model TEXT NOT NULL, data BLOB NOT NULL) STRICT;
         CREATE UNIQUE INDEX vectors_by_part ON vectors (part, model);
     """)
+
+
+def is_searched(call: Record, snapshot: Record, owner: str) -> bool:
+    """Whether a call brings a snapshot, which `owner` retrieved, into the index of its workspace.
+
+    What a replay was shown of its source stays out of the workspace that it ran in.
+    """
+    rendering = snapshot.get("renders")
+    if snapshot.id not in call["snapshots"] or (rendering and snapshot["format"] == "raw"):
+        return False
+    return not call.get("replay") or (owner == call["session"] and not rendering)
 
 
 def discard(folder: Path) -> None:

@@ -12,7 +12,10 @@ Migration = Callable[[apsw.Connection], None]
 
 def m001_objects_records_and_chains(connection: apsw.Connection) -> None:
     connection.execute("""
-        CREATE TABLE objects (hash TEXT NOT NULL UNIQUE, size INTEGER NOT NULL, data BLOB) STRICT;
+        CREATE TABLE objects (
+            hash TEXT NOT NULL UNIQUE, size INTEGER NOT NULL, data BLOB, base TEXT, start INTEGER, at INTEGER
+        ) STRICT;
+        CREATE INDEX objects_by_base ON objects (base) WHERE base IS NOT NULL;
         CREATE TABLE links (
             owner TEXT NOT NULL, stream TEXT NOT NULL, seq INTEGER NOT NULL,
             previous TEXT, at TEXT NOT NULL, record TEXT NOT NULL, hash TEXT NOT NULL,
@@ -24,14 +27,17 @@ def m001_objects_records_and_chains(connection: apsw.Connection) -> None:
             kind TEXT NOT NULL, owner TEXT NOT NULL, workspace TEXT NOT NULL, at TEXT NOT NULL, origin TEXT
         ) STRICT;
         CREATE INDEX records_by_owner ON records (owner, kind);
+        CREATE INDEX tombstones ON records (owner) WHERE kind = 'tombstone';
         CREATE TABLE urls (digest BLOB NOT NULL, n INTEGER NOT NULL, PRIMARY KEY (digest, n))
             STRICT, WITHOUT ROWID;
+        CREATE TABLE keys (key BLOB NOT NULL, id TEXT NOT NULL, PRIMARY KEY (key, id)) STRICT, WITHOUT ROWID;
         CREATE TABLE workspaces (id TEXT PRIMARY KEY, name TEXT NOT NULL UNIQUE, root TEXT UNIQUE) STRICT;
         CREATE TABLE sessions (
             id TEXT PRIMARY KEY, workspace TEXT NOT NULL, name TEXT, conversation TEXT, client TEXT,
             model TEXT, replays TEXT NOT NULL, origin TEXT, started_at TEXT NOT NULL,
             last_at TEXT NOT NULL, last_n INTEGER NOT NULL, calls INTEGER NOT NULL
         ) STRICT;
+        CREATE INDEX sessions_by_workspace ON sessions (workspace, last_n);
         CREATE INDEX sessions_by_name ON sessions (name) WHERE name IS NOT NULL;
         CREATE INDEX sessions_by_conversation ON sessions (conversation) WHERE conversation IS NOT NULL;
         CREATE TABLE files (
@@ -42,7 +48,8 @@ def m001_objects_records_and_chains(connection: apsw.Connection) -> None:
         CREATE TABLE trees (tree TEXT PRIMARY KEY, version TEXT, files INTEGER NOT NULL DEFAULT 0) STRICT;
         CREATE TABLE forgotten (id TEXT PRIMARY KEY, at TEXT NOT NULL) STRICT;
 
-        CREATE TABLE unfinished_erasures (at TEXT NOT NULL) STRICT;
+        CREATE TABLE unfinished_erasures (what TEXT NOT NULL) STRICT;
+        CREATE TABLE strays (hash TEXT PRIMARY KEY) STRICT, WITHOUT ROWID;
         CREATE TABLE placed (
             tree TEXT NOT NULL, path TEXT NOT NULL, object TEXT NOT NULL, stamp TEXT, PRIMARY KEY (tree, path)
         ) STRICT, WITHOUT ROWID;

@@ -2,17 +2,31 @@
 
 import os
 import tempfile
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
+from contextlib import suppress
 from pathlib import Path
+from typing import NamedTuple
 
 from blake3 import blake3
 
 from citebag.model.errors import CitebagError, Damaged
 from citebag.model.records import HASH_PREFIX, LOOSE_BYTES, Blob, hash_of, zstd
 from citebag.store.database import REPAIR, Database, sync_folder
+from citebag.store.splices import Splice
 
 CHUNK_BYTES = 1 << 20
 PARTIAL = "partial-"
+
+
+class Row(NamedTuple):
+    """An object as the database has it. The last three are those of a Splice."""
+
+    hash: str
+    size: int
+    packed: bytes | None
+    base: str | None
+    start: int | None
+    at: int | None
 
 
 def damaged(digest: str, reason: str) -> CitebagError:
@@ -55,15 +69,44 @@ class Objects:
             self.write_loose([blob.data])
 
     def put(self, blob: Blob) -> None:
-        self.register(blob.hash, len(blob.data), blob.packed)
+        """For a transaction that also adds the record that needs it."""
+        if self._database.value("SELECT base FROM objects WHERE hash = ?", blob.hash):
+            with suppress(Damaged):
+                return self.check(blob.hash)
+        return self._write(blob.hash, len(blob.data), blob.packed)
+
+    def put_spliced(self, blob: Blob, splice: Splice) -> None:
+        """Only a new object gets a base, so none can come to rest on itself."""
+        if self.size(blob.hash) is None:
+            self._database.rows(
+                "INSERT INTO objects VALUES (?, ?, ?, ?, ?, ?)", blob.hash, len(blob.data), *splice
+            )
+        else:
+            self.put(blob)
+
+    def drop(self, digests: Collection[str]) -> None:
+        run = self._database.rows
+        for digest in digests:
+            for (other,) in run("SELECT hash FROM objects WHERE base = ?", digest):
+                if other not in digests:
+                    with suppress(Damaged):
+                        blob = Blob(self.read(other))
+                        self._write(other, len(blob.data), blob.packed)
+        self._database.for_each("DELETE FROM objects WHERE hash = ?", ((digest,) for digest in digests))
 
     def register(self, digest: str, size: int, packed: bytes | None) -> None:
+        """Add an object ahead of its record. If that never comes, the next forgetting erases it."""
+        self._write(digest, size, packed)
+        self._database.rows("INSERT OR IGNORE INTO strays VALUES (?)", digest)
+
+    def _write(self, digest: str, size: int, packed: bytes | None) -> None:
         if packed is None and not self.path(digest).exists():
             raise CitebagError("conflict", f"{digest} was erased while it was being written", "Try again.")
         # Replacing a differing copy heals a damaged object, which new evidence must not inherit.
         self._database.rows(
-            "INSERT INTO objects VALUES (?1, ?2, ?3) ON CONFLICT (hash) DO UPDATE SET size = ?2, data = ?3 "
-            "WHERE size != ?2 OR data IS NOT ?3",
+            "INSERT INTO objects (hash, size, data) VALUES (?1, ?2, ?3) ON CONFLICT (hash) DO UPDATE "
+            "SET size = ?2, data = ?3, base = NULL, start = NULL, at = NULL "
+            "WHERE size != ?2 OR data IS NOT ?3 OR base IS NOT NULL",
             *(digest, size, packed),
         )
 
@@ -118,14 +161,23 @@ class Objects:
             pass
 
     def _chunks(self, digest: str) -> Iterator[bytes]:
-        rows = self._database.rows("SELECT size, data FROM objects WHERE hash = ?", digest)
+        rows = self._database.rows("SELECT * FROM objects WHERE hash = ?", digest)
         if not rows:
             raise damaged(digest, "is missing")
-        size, packed = rows[0]
-        if packed is not None:
-            yield unpack(digest, size, packed)
-        else:
+        if (row := Row(*rows[0])).packed is None:
             yield from self.loose_chunks(digest)
+        else:
+            yield self.bytes_of(row._replace(hash=digest))
+
+    def bytes_of(self, row: Row) -> bytes:
+        if not row.base:
+            return unpack(row.hash, row.size, row.packed or b"")
+        rest = _decompressed(row.hash, row.packed or b"")
+        try:
+            stretch = self.read(row.base)[row.start :][: row.size - len(rest)]
+        except Damaged as error:
+            raise damaged(row.hash, f"is partly stored in another, and {error.cause}") from error
+        return _checked(row.hash, row.size, rest[: row.at] + stretch + rest[row.at :])
 
     def loose_chunks(self, digest: str) -> Iterator[bytes]:
         hasher = blake3()
@@ -141,10 +193,17 @@ class Objects:
 
 
 def unpack(digest: str, size: int, packed: bytes) -> bytes:
+    return _checked(digest, size, _decompressed(digest, packed))
+
+
+def _decompressed(digest: str, packed: bytes) -> bytes:
     try:
-        data = zstd.ZstdDecompressor().decompress(packed, max_length=LOOSE_BYTES + 1)
+        return zstd.ZstdDecompressor().decompress(packed, max_length=LOOSE_BYTES + 1)
     except (zstd.ZstdError, TypeError) as error:
         raise damaged(digest, "cannot be decompressed") from error
+
+
+def _checked(digest: str, size: int, data: bytes) -> bytes:
     if len(data) != size or hash_of(data) != digest:
         raise damaged(digest, "does not match its hash")
     return data

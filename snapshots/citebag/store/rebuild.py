@@ -1,88 +1,158 @@
 """Copies what is whole in a damaged archive into a new one, with every derived table made afresh."""
 
+import shutil
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from itertools import groupby
+from pathlib import Path
+from typing import NamedTuple
 
 from citebag.model.clock import now
 from citebag.model.errors import CitebagError, Damaged
-from citebag.model.records import Record
-from citebag.store.archive import Archive, Entry, Place
+from citebag.model.records import HASH_PREFIX, Blob, Record, present
+from citebag.store import erasure, traces
+from citebag.store.archive import Archive, Place
 from citebag.store.chain import Link, sound_links
-from citebag.store.objects import counted, unpack
-from citebag.store.salvage import readable_links, readable_rows
+from citebag.store.database import FILE_NAME, sync_folder
+from citebag.store.objects import Row, counted
+from citebag.store.remains import Found, Remains, rows_of
 
 _BATCH = 500
+_UNFINISHED = "unfinished-rebuild"
 
 
-def rebuild(old: Archive, new: Archive, advance: Callable[[int], None]) -> list[str]:
-    """Fill the empty archive `new`, and return the ids of the records that were lost."""
-    entries = {each.hash: each for each in map(Entry._make, readable_rows(old.database, "records", _pass))}
-    links = list(readable_links(old.database, {entry.owner for entry in entries.values()}, _pass))
+class Rebuilt(NamedTuple):
+    kept: int  # records
+    lost: list[str]  # their ids, or else their hashes
+    maybe_more: bool  # the places that would name a lost record are damaged too
+
+
+def rebuild(old: Archive, folder: Path, advance: Callable[[int], None] = lambda _: None) -> Rebuilt:
+    """`folder` becomes an archive only at the end, so one that was cut short cannot be taken for whole."""
+    work = _make_room(folder)
+    try:
+        version = old.database.value("PRAGMA data_version")
+        with Archive(work) as new:
+            with old.database.reading():
+                rebuilt = _fill(old, new, advance)
+            traces.clear(new)
+        if old.database.value("PRAGMA data_version") != version:
+            cause = "the archive was written to while it was being copied"
+            raise CitebagError("conflict", cause, "Stop your servers, and rebuild it again.")
+        for name in ("objects", FILE_NAME):
+            if (work / name).exists():
+                (work / name).rename(folder / name)
+                sync_folder(folder)
+    finally:
+        shutil.rmtree(work, ignore_errors=True)
+    return rebuilt
+
+
+def _make_room(folder: Path) -> Path:
+    folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+    names = {path.name for path in folder.iterdir()}
+    if names and not (_UNFINISHED in names and names <= {_UNFINISHED, "objects"}):
+        raise CitebagError("conflict", f"{folder} is not empty", "Name a new folder.")
+    for name in sorted(names):
+        shutil.rmtree(folder / name)
+    folder.chmod(0o700)
+    return folder / _UNFINISHED
+
+
+def _fill(old: Archive, new: Archive, advance: Callable[[int], None]) -> Rebuilt:
+    remains = Remains(old)
     _copy_objects(old, new, advance)
-    places = {entry.owner: Place(entry.owner, entry.workspace) for entry in entries.values()}
-    lost = []
     with new.database.transaction():
-        for digest, owner, at in _in_order(new, entries, links):
-            entry = entries.get(digest)
-            record = Record(new.objects.read(digest)) if new.objects.size(digest) is not None else None
-            if (
-                record
-                and not new.entry(record.id)
-                and all(new.objects.size(ref) is not None for ref in record["refs"])
-            ):
-                place = places.setdefault(owner, Place(owner, record.get("workspace", owner)))
-                _ensure_owners(new, record, place, at)
-                new.index(record, place._replace(origin=entry.origin if entry else None), at)
-            elif known := entry or record:
-                new.database.rows("DELETE FROM objects WHERE hash = ?", digest)  # so its users go too
-                lost.append(known.id)
-        _mend_chains(new, sound_links(links))
+        # No record holds what was shared, nor all that a bucket's tombstones erased.
+        new.database.for_each("INSERT OR IGNORE INTO shares VALUES (?, ?, ?, ?, ?)", rows_of(old, "shares"))
+        new.database.for_each("INSERT OR IGNORE INTO forgotten VALUES (?, ?)", rows_of(old, "forgotten"))
+        waiting, before = list(remains.records.values()), None
+        while waiting != before:  # if the order of arrival is lost, a record may precede one that it needs
+            before, waiting = waiting, [each for each in waiting if not _enter(new, remains, each)]
+        gaps = _mend_chains(new, sound_links(remains.links))
+        lost = [_name(new, each) for each in waiting if each.id or each.hash in gaps]
+        _copy_private_trees(old, new)
         new.database.rows("INSERT OR IGNORE INTO unplaced SELECT tree, path FROM files")
-    return [name for name in lost if not new.entry(name)]
-
-
-def _pass(_: CitebagError) -> None:
-    """What a damaged page held shows as lost records."""
+        erasure.drop_objects(new, set(erasure.strays(new)))
+    kept = new.database.value("SELECT count(*) FROM records")
+    return Rebuilt(kept, [name for name in lost if not new.entry(name)], remains.may_lack_some)
 
 
 def _copy_objects(old: Archive, new: Archive, advance: Callable[[int], None]) -> None:
-    rows = enumerate(readable_rows(old.database, "objects", _pass))
-    for _, batch in groupby(rows, key=lambda numbered: numbered[0] // _BATCH):
+    rows = (row for row in map(Row._make, rows_of(old, "objects")) if row.packed)
+    for _, batch in groupby(enumerate(rows), key=lambda numbered: numbered[0] // _BATCH):
         with new.database.transaction():
-            for _, (digest, size, packed) in batch:
+            for _, row in batch:
                 with suppress(Damaged):
-                    if packed is None:
-                        new.objects.write_loose(counted(old.objects.loose_chunks(digest), advance))
-                    else:
-                        advance(len(unpack(digest, size, packed)))
-                    new.objects.register(digest, size, packed)
+                    blob = Blob(new.objects.bytes_of(row))  # its base, if it has one, came earlier
+                    new.objects.register(row.hash, row.size, blob.packed if row.base else row.packed)
+                    advance(row.size)
+    for path in old.objects.folder.glob("[0-9a-f]" * 64):  # these need no row to be whole
+        with suppress(Damaged):
+            written = new.objects.write_loose(
+                counted(old.objects.loose_chunks(HASH_PREFIX + path.name), advance)
+            )
+            with new.database.transaction():
+                new.objects.register(*written, None)
 
 
-def _in_order(new: Archive, entries: dict[str, Entry], links: Sequence[Link]) -> list[tuple[str, str, str]]:
-    """Each record's hash, owner and time: in the order of arrival, or by time if part of that is lost."""
-    known = {link.record: (link.record, link.owner, link.at) for link in links}
-    indexed = {each.hash: (each.hash, each.owner, each.at) for each in entries.values()}
-    if not any(new.objects.size(digest) is not None for digest in known.keys() - indexed.keys()):
-        return list(indexed.values())
-    # Stable, so the records of one commit stay in the order of their stream.
-    return sorted((known | indexed).values(), key=lambda each: (each[2], not each[1].startswith("w_")))
+def _record(new: Archive, found: Found) -> Record | None:
+    return None if new.objects.size(found.hash) is None else Record(new.objects.read(found.hash))
 
 
-def _ensure_owners(new: Archive, record: Record, place: Place, at: str) -> None:
+def _name(new: Archive, found: Found) -> str:
+    record = _record(new, found)
+    return record.id if record else found.id or found.hash
+
+
+def _enter(new: Archive, remains: Remains, found: Found) -> bool:
+    """Whether the record is whole, with all that it needs."""
+    if not (record := _record(new, found)) or new.entry(record.id):
+        return False
+    if not found.id and (new.forgotten_at(record.id) or record.id in remains.ids):
+        return False  # it was erased, and its bytes are here as some file's
+    for digest in record["refs"]:
+        is_record = digest in remains.records and record.kind != "file"
+        if new.objects.size(digest) is None or (is_record and not new.entry(digest)):
+            return False
+    place = remains.place_of(found, record)
+    _ensure_owners(new, remains, record, place, found.at)
+    new.index(record, place, found.at)
+    return True
+
+
+def _ensure_owners(new: Archive, remains: Remains, record: Record, place: Place, at: str) -> None:
     """A lost workspace or session record is replaced, so that what it owned can still be found."""
-    stand_ins = {place.workspace: ("workspace", {"name": f"rebuilt-{place.workspace[-8:]}"})}
-    if record.kind != "tombstone":  # a forgotten session has only those
-        stand_ins.setdefault(place.owner, ("session", {"workspace": place.workspace, "started_at": at}))
-    for owner, (kind, fields) in stand_ins.items():
-        if owner != record.id and not new.entry(owner):
-            new.append(Place(owner, place.workspace), [Record.new(kind, (), fields | {"id": owner})])
+    workspace, session = place.workspace, place.owner
+    if workspace != record.id and not new.entry(workspace):
+        name, root = remains.workspaces.get(workspace, (f"rebuilt-{workspace[-8:]}", None))
+        stand_in = Record.new("workspace", (), {"id": workspace, "name": name, "root": root})
+        new.append(Place(workspace, workspace), [stand_in])
+    # A forgotten session has only tombstones.
+    if record.kind != "tombstone" and session not in (workspace, record.id) and not new.entry(session):
+        fields = {"id": session, "workspace": workspace, "started_at": at}
+        if known := remains.session(session):
+            fields |= present(name=known.name, conversation=known.conversation, replays=known.replays)
+            fields |= present(client=known.client, model=known.model)
+        new.append(place, [Record.new("session", (), fields)])
 
 
-def _mend_chains(new: Archive, links: Sequence[Link]) -> None:
-    """Keep each stream up to its first break, link the rest anew, and account for the gaps."""
-    for link in links:
-        new.database.rows("INSERT INTO links VALUES (?, ?, ?, ?, ?, ?, ?)", *link)
+def _copy_private_trees(old: Archive, new: Archive) -> None:
+    """No record holds the versions that a replay's copy of the workspace began with."""
+    with suppress(Damaged):
+        rows = old.database.rows(
+            "SELECT tree, path, version, object, size, executable, hash FROM files "
+            "CROSS JOIN records USING (n) WHERE tree != workspace"
+        )
+        new.database.for_each(
+            "INSERT OR IGNORE INTO files SELECT ?1, ?2, n, ?3, ?4, ?5, ?6 FROM records WHERE hash = ?7", rows
+        )
+        new.database.rows("INSERT OR IGNORE INTO trees (tree) SELECT DISTINCT tree FROM files")
+
+
+def _mend_chains(new: Archive, links: Sequence[Link]) -> set[str]:
+    """Keep each stream up to its first break, link the rest anew, and return the records of new gaps."""
+    new.database.for_each("INSERT INTO links VALUES (?, ?, ?, ?, ?, ?, ?)", links)
     entries, at = new.all_entries(), now()
     workspaces = {entry.owner: entry.workspace for entry in entries}
     linked = {link.record for owner in workspaces for link in new.links(owner)}
@@ -90,8 +160,16 @@ def _mend_chains(new: Archive, links: Sequence[Link]) -> None:
         if entry.hash not in linked:
             new.link(entry.owner, entry.hash, at)
     here = {entry.hash for entry in entries}
+    missing: set[str] = set()
     for owner, own in groupby(links, key=lambda link: link.owner):
         excused = {name for tombstone in new.records(owner, "tombstone") for name in tombstone["links"]}
-        if gaps := [link.name for link in own if link.record not in here and link.name not in excused]:
-            fields = {"forgotten_at": at, "records": [], "links": gaps, "damaged": True}
+        if gaps := [link for link in own if link.record not in here and link.name not in excused]:
+            fields = {
+                "forgotten_at": at,
+                "records": [],
+                "links": [each.name for each in gaps],
+                "damaged": True,
+            }
             new.append(Place(owner, workspaces.get(owner, owner)), [Record.new("tombstone", (), fields)])
+            missing.update(link.record for link in gaps)
+    return missing

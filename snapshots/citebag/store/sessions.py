@@ -40,14 +40,18 @@ def _select(archive: Archive, where: str, *values: Any, limit: int = -1, skip: i
         raise Damaged("the index of sessions is damaged", REPAIR) from None
 
 
+def _within(workspace: str | None) -> str:
+    return "? IS NULL" if workspace is None else "workspace = ?"
+
+
 def list_sessions(
     archive: Archive, workspace: str | None = None, limit: int = -1, skip: int = 0
 ) -> list[Session]:
-    return _select(archive, "?1 IS NULL OR workspace = ?1", workspace, limit=limit, skip=skip)
+    return _select(archive, _within(workspace), workspace, limit=limit, skip=skip)
 
 
 def count_sessions(archive: Archive, workspace: str | None) -> int:
-    sql = "SELECT count(*) FROM sessions WHERE ?1 IS NULL OR workspace = ?1"
+    sql = f"SELECT count(*) FROM sessions WHERE {_within(workspace)}"
     return int(archive.database.value(sql, workspace))
 
 

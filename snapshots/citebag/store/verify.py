@@ -11,7 +11,7 @@ from citebag.model.records import Record
 from citebag.store.archive import Archive, Entry
 from citebag.store.chain import Link, breaks
 from citebag.store.database import FILE_NAME
-from citebag.store.objects import unpack
+from citebag.store.objects import Row
 from citebag.store.salvage import readable_links, readable_rows
 from citebag.store.sessions import get_session
 
@@ -78,18 +78,15 @@ class _Check:
         self.fault(FILE_NAME, error.cause)
 
     def objects(self) -> None:
-        for digest, size, packed in readable_rows(self._archive.database, "objects", self._on_damage):
+        for row in map(Row._make, readable_rows(self._archive.database, "objects", self._on_damage)):
             self._report.objects += 1
-            self._advance(size)
-            if packed is None:
-                self._is_whole(digest)
-                continue
-            with suppress(CitebagError):  # a fault is told by the closer look below
-                data = unpack(digest, size, packed)
-                self._whole.add(digest)
-                if (entry := self._entries.get(digest)) and self._is_sound(entry, Record(data)):
-                    self._sound.add(digest)
-            self._is_whole(digest)
+            self._advance(row.size)
+            with suppress(CitebagError):  # a loose object, or a fault, gets the closer look below
+                data = self._archive.objects.bytes_of(row)
+                self._whole.add(row.hash)
+                if (entry := self._entries.get(row.hash)) and self._is_sound(entry, Record(data)):
+                    self._sound.add(row.hash)
+            self._is_whole(row.hash)
 
     def _is_sound(self, entry: Entry, record: Record) -> bool:
         if (record.id, record.kind) != (entry.id, entry.kind):

@@ -1,0 +1,130 @@
+"""Clears what an erasure leaves in the store's other files: objects, the index, caches, packages and logs."""
+
+import json
+import shutil
+import time
+from contextlib import closing
+from pathlib import Path
+
+import apsw
+
+from citebag.model.errors import CitebagError, Damaged
+from citebag.model.records import HASH_PREFIX
+from citebag.store import index, users
+from citebag.store.archive import Archive
+from citebag.store.database import BUSY_SECONDS, Database
+from citebag.store.erasure import FILES, PACKAGES
+from citebag.store.objects import PARTIAL
+
+_CHECKPOINT_S = 5
+# The folders around these stay, since running sandboxes have them mounted.
+_INSTALLED = ("shown/site", "shown/g_*", "g_*.json", "downloads", f"{PARTIAL}*")
+
+
+def clear(archive: Archive) -> None:
+    """It can be run again until it passes."""
+    unfinished = dict(archive.database.rows("SELECT rowid, what FROM unfinished_erasures"))
+    with archive.database.translating():
+        _sweep_loose_files(archive)
+        shutil.rmtree(archive.folder / "state", ignore_errors=True)
+        for what in unfinished.values():
+            if what.startswith(PACKAGES):
+                _remove_packages(archive.folder / what)
+        if (archive.folder / index.FILE_NAME).exists():
+            _clear_index(archive, files_too=FILES in unfinished.values())
+        _flush(archive.database)
+    with archive.database.transaction():
+        archive.database.rows("DELETE FROM unfinished_erasures WHERE rowid <= ?", max(unfinished, default=0))
+
+
+def _sweep_loose_files(archive: Archive) -> None:
+    archive.objects.drop_partials()
+    # Under the write lock, so that a file cannot be registered between the look and the removal.
+    with archive.database.transaction():
+        for path in archive.objects.folder.glob("*"):
+            spare = (
+                not path.name.startswith(PARTIAL) and archive.objects.size(HASH_PREFIX + path.name) is None
+            )
+            if spare and path.is_file():
+                path.unlink(missing_ok=True)
+
+
+def _remove_packages(folder: Path) -> None:
+    """All of a workspace's, since a package's own list of its files cannot be trusted."""
+    for path in [path for pattern in _INSTALLED for path in folder.glob(f"*/{pattern}")]:
+        if path.is_dir() and not path.is_symlink():
+            shutil.rmtree(path)
+        else:
+            path.unlink(missing_ok=True)
+
+
+def _clear_index(archive: Archive, *, files_too: bool) -> None:
+    try:
+        search = index.Index(archive.folder)
+        with closing(search.database):
+            with search.database.transaction():
+                for name in search.scope_names():
+                    if not name.startswith(index.FILES):
+                        _clear_pages(archive, search.scope(name), name.rpartition(" ")[2])
+                    elif files_too:
+                        _clear_files(archive, search.scope(name))
+            _flush(search.database)
+    except Damaged:
+        index.discard(archive.folder)
+
+
+def _stale(archive: Archive, scope: index.Scope) -> list[str]:
+    """The keys of the documents whose label is no record's id."""
+    sql = "SELECT key FROM json_each(?) WHERE value NOT IN (SELECT id FROM records)"
+    return [key for (key,) in archive.database.rows(sql, json.dumps(scope.labels()))]
+
+
+def _clear_pages(archive: Archive, scope: index.Scope, workspace: str) -> None:
+    heirs = {text: _other_snapshot(archive, text, workspace) for text in _stale(archive, scope)}
+    for text, heir in heirs.items():
+        if heir:
+            scope.relabel(text, heir)
+        else:
+            scope.remove(text)
+    if not all(heirs.values()):
+        scope.compact()
+
+
+def _other_snapshot(archive: Archive, text: str, workspace: str) -> str | None:
+    """The newest that has this text, and that a call has brought into the workspace's index."""
+    snapshots = (entry for entry in users.using(archive, text) if entry.kind == "snapshot")
+    for entry in sorted(snapshots, reverse=True):
+        for snapshot in (each for each in archive.undamaged([entry]) if each["text"] == text):
+            here = (each for each in users.using(archive, entry.hash) if each.workspace == workspace)
+            calls = (call for each in here if each.kind == "call" for call in archive.undamaged([each]))
+            if any(index.is_searched(call, snapshot, entry.owner) for call in calls):
+                return entry.id
+    return None
+
+
+def _clear_files(archive: Archive, scope: index.Scope) -> None:
+    # Every granted file goes, since its label is a stamp and any may be the one.
+    for key in _stale(archive, scope):
+        scope.remove(key)
+    # The terms of earlier versions linger, and an earlier one may be the newest now.
+    scope.compact()
+    scope.mark_done(0)
+
+
+def _flush(database: Database) -> None:
+    """Give the freed pages back, and empty the log, which still holds the old ones."""
+    database.rows("PRAGMA incremental_vacuum")
+    deadline = time.monotonic() + _CHECKPOINT_S
+    # A waiting checkpoint holds up every writer, so each try is short.
+    database.connection.set_busy_timeout(100)
+    try:
+        while time.monotonic() < deadline:
+            try:
+                database.connection.wal_checkpoint(mode=apsw.SQLITE_CHECKPOINT_TRUNCATE)
+                return
+            except apsw.BusyError:
+                time.sleep(0.1)
+    finally:
+        database.connection.set_busy_timeout(BUSY_SECONDS * 1000)
+    cause = f"the erasure is unfinished, because another program is reading {database.path}"
+    raise CitebagError("store_unavailable", cause, "Close it, then run `citebag forget` again.")

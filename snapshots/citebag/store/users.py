@@ -1,0 +1,59 @@
+"""Finds records by their keys: who uses an object, mentions a record, or has a URL, a path or a date."""
+
+from citebag.model.records import HASH_PREFIX
+from citebag.store import keys
+from citebag.store.archive import Archive, Entry
+
+_LAST = b"\xff" * 32  # after every key that starts with what it is added to
+
+
+def _between(archive: Archive, low: bytes, high: bytes, rest: str = "") -> list[Entry]:
+    sql = f"SELECT records.* FROM keys CROSS JOIN records USING (id) WHERE key BETWEEN ? AND ? {rest}"
+    return [Entry(*row) for row in archive.database.rows(sql, low, high)]
+
+
+def starting(archive: Archive, key: bytes) -> list[Entry]:
+    """Those with a key that starts so, in the order of arrival."""
+    return sorted(set(_between(archive, key, key + _LAST)))
+
+
+def of_days(archive: Archive, since: str | None, before: str | None) -> list[Entry]:
+    """With all of the first and the last day."""
+    return _between(archive, keys.of_day(since or ""), keys.of_day(before or "~"))
+
+
+def using(archive: Archive, digest: str, limit: int = -1) -> list[Entry]:
+    """Those with this hash in their refs, in no order."""
+    key = keys.of_ref(digest)
+    return _between(archive, key, key, f"LIMIT {limit:d}")
+
+
+def first_call_using(archive: Archive, digest: str) -> Entry | None:
+    key = keys.of_ref(digest)
+    return next(iter(_between(archive, key, key, "AND kind = 'call' ORDER BY n LIMIT 1")), None)
+
+
+def naming(archive: Archive, record_id: str) -> list[Entry]:
+    """Those that mention the record, and its other renderings."""
+    key = keys.of_id(record_id)
+    return _between(archive, key, key)
+
+
+def owned_by(archive: Archive, owner: str) -> list[Entry]:
+    return [Entry(*row) for row in archive.database.rows("SELECT * FROM records WHERE owner = ?", owner)]
+
+
+def has_more_than(archive: Archive, owner: str, ids: set[str]) -> bool:
+    """Whether a session has a record other than these, tombstones aside."""
+    sql = "SELECT id FROM records WHERE owner = ? AND kind != 'tombstone' LIMIT ?"
+    return any(each not in ids for (each,) in archive.database.rows(sql, owner, len(ids) + 1))
+
+
+def refs_of_damaged(archive: Archive, entry: Entry) -> list[str]:
+    """What its keys remember of a record that cannot be read. This is a scan."""
+    sql = (
+        "SELECT hash FROM (SELECT ?1 || lower(hex(substr(key, 2))) AS start FROM keys "
+        "WHERE id = ?2 AND substr(key, 1, 1) = ?3) "
+        "CROSS JOIN objects WHERE hash BETWEEN start AND start || 'g'"
+    )
+    return [digest for (digest,) in archive.database.rows(sql, HASH_PREFIX, entry.id, keys.REF)]
