@@ -39,6 +39,36 @@ def test_words_split_at_a_line_end_are_joined_and_compounds_keep_their_hyphen():
     assert text == "[page 1]\nthe harbour and COVID-19, a well-known and well-known case"
 
 
+def drawn(operators):
+    """A PDF of one page with these text operators, in the place of a line of the same length."""
+    line = "x" * len(operators)
+    return files.pdf(line).replace(f"({line}) '".encode(), f"{operators}    ".encode())
+
+
+@pytest.mark.parametrize(
+    ("operators", "text"),
+    [
+        ("(10) Tj /F 7 Tf 4 Ts (6) Tj /F 10 Tf 0 Ts ( cells) Tj", "10^6^ cells"),
+        ("(10) Tj /F 7 Tf 11.2 4 Td (-12) Tj /F 10 Tf 13 -4 Td (mol) Tj", "10^-12^ mol"),
+        ("(10) Tj 4 Ts (6) Tj", "10^6^"),
+        ("0 1 -1 0 99 99 Tm (2) Tj /F 7 Tf 4 Ts (n+1) Tj", "2^n+1^"),
+        ("(H) Tj /F 7 Tf -2 Ts (2) Tj /F 10 Tf 0 Ts (O) Tj", "H~2~O"),
+        ("(4) Tj /F 7 Tf 4 Ts (th) Tj /F 10 Tf 0 Ts ( day) Tj", "4th day"),
+        ("(T) Tj -2 Ts (E) Tj 0 Ts (X is) Tj", "TEX is"),
+        ("(10) Tj /F 7 Tf (6) Tj T* (7) Tj", "106\n7"),
+    ],
+)
+def test_raised_and_lowered_text_in_a_pdf_is_marked(operators, text):
+    assert read(drawn(operators)).text == f"[page 1]\n{text}"
+
+
+@pytest.mark.parametrize("text", ["مرحبا بالعالم", "שלום עולם"])
+def test_right_to_left_text_in_a_pdf_is_in_reading_order(text):
+    # As Chromium prints it: from the left, with each letter named in a span of its own.
+    spans = (f"/Span<</ActualText<FEFF{ord(letter):04X}>>>BDC (o) Tj EMC " for letter in reversed(text))
+    assert read(drawn("".join(spans))).text == f"[page 1]\n{text}"
+
+
 @pytest.mark.parametrize(
     ("pages", "numbers"),
     [("3", "3"), ("1-3,7", "1237"), ("5-", "567"), (" 7, 2 – 3, 3", "237"), ("-2", "12")],
@@ -83,9 +113,13 @@ def test_what_a_server_prints_around_a_pdf_does_no_harm():
     ("name", "title", "passages"),
     [
         ("pdf/multicolumn.pdf", "", ["consectetuer adipiscing elit", "Austria 8.9 83,879 Vienna German"]),
-        ("pdf/habibi.pdf", "habibi", ["habibi"]),
+        ("pdf/habibi.pdf", "habibi", ["habibi", "حَبيبي", "\ufffd", "may be wrong; it is shown as a picture"]),
         ("pdf/pdflatex-outline.pdf", "", ["[page 1]\nContents\n1 Foo 2", "[page 2]\n1 Foo", "[page 4]\n"]),
-        ("pdf/google-doc-document.pdf", "PDF Example Document", ["Capital Jakarta Berlin", "2021 estimate"]),
+        (
+            "pdf/google-doc-document.pdf",
+            "PDF Example Document",
+            ["Capital Jakarta Berlin", "273.879.750^1^ 83,190,556^2^"],
+        ),
         ("documents/test.docx", "AutoGen: Enabling", ["\n# Abstract\n", "| 7 | 8 | 9 | 10 | 11 | 12 |"]),
         ("documents/equations.docx", "", [r"\frac{m\lambda}{a}"]),
         ("documents/test.xlsx", "", ["## Sheet1\n\n| Alpha | Beta | Gamma | Delta |", "| 5 | 6 | 7 | 8 |"]),

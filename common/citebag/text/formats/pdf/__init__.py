@@ -8,14 +8,13 @@ from pypdfium2 import raw
 
 from citebag.model.errors import CitebagError
 from citebag.text.document import Document, Picture
-from citebag.text.formats import damaged, encrypted, visible, visible_line
+from citebag.text.formats import damaged, encrypted, visible_line
+from citebag.text.formats.pdf import page_text
 
 EXTRACTOR = {"name": "pypdfium2", "version": str(pdfium.PYPDFIUM_INFO)}
 MAX_PICTURES = 4
 STAMP_CHARS = 100  # scanners and libraries stamp a line of real text on a scan
 RANGE = re.compile(r"([0-9]{1,9})?(-)?([0-9]{1,9})?")
-LINE_END_HYPHEN = "\ufffe"  # PDFium's mark, in place of the hyphen and the line end
-WORD = re.compile(r"[\w\ufffe-]+")
 
 
 def convert(body: bytes, pages: str) -> Document:
@@ -59,19 +58,19 @@ def _picked(pages: str, count: int) -> list[int]:
 def _read(pdf: pdfium.PdfDocument, numbers: list[int]) -> Document:
     pdf.init_forms()  # so that pictures show filled fields
     texts: dict[int, str] = {}
-    scans: list[int] = []
+    reasons: dict[int, str] = {}
     for number in numbers:
         try:
             with closing(pdf[number - 1]) as page:
-                texts[number] = _text(page)
-                if _is_scan(page, texts[number]):
-                    scans.append(number)
+                texts[number], reason = _page(page)
+                if reason:
+                    reasons[number] = reason
         except pdfium.PdfiumError:
             continue
     if not texts:
         raise damaged("PDF", "no page can be read")
-    notes = _scan_notes(scans, texts)
-    shown = scans[:MAX_PICTURES]
+    notes = _picture_notes(reasons)
+    shown = list(reasons)[:MAX_PICTURES]
     parts: list[str] = []
     pictures: list[Picture] = []
     offset = 0
@@ -93,22 +92,12 @@ def _metadata(pdf: pdfium.PdfDocument, key: str) -> str:
         return ""
 
 
-def _text(page: pdfium.PdfPage) -> str:
-    with closing(page.get_textpage()) as layer:
-        text: str = layer.get_text_range()
-    if LINE_END_HYPHEN in text:
-        words = set(WORD.findall(text.lower()))
-        text = WORD.sub(lambda word: _rejoined(word[0], words), text)
-    return "\n".join(line.rstrip() for line in visible(text.replace("\xad", "")).split("\n")).strip()
-
-
-def _rejoined(word: str, words: set[str]) -> str:
-    """The hyphen stays in COVID-19, in Franco-German, and in a compound that the page has elsewhere."""
-    start, mark, rest = word.partition(LINE_END_HYPHEN)
-    if not mark:
-        return word
-    is_compound = rest[:1].isdigit() or (rest[:1].isupper() and not start.isupper())
-    return f"{start}-{rest}" if is_compound or f"{start}-{rest}".lower() in words else start + rest
+def _page(page: pdfium.PdfPage) -> tuple[str, str | None]:
+    """The page's text, and why it needs a picture, if it does."""
+    text, is_garbled = page_text.read(page)
+    if _is_scan(page, text):
+        return text, "is an image with little text" if text else "has no text layer"
+    return text, "has a font that does not name its letters, so its text may be wrong" if is_garbled else None
 
 
 def _is_scan(page: pdfium.PdfPage, text: str) -> bool:
@@ -121,14 +110,13 @@ def _is_scan(page: pdfium.PdfPage, text: str) -> bool:
     return bool(covered > page.get_width() * page.get_height() / 2)
 
 
-def _scan_notes(scans: list[int], texts: dict[int, str]) -> dict[int, str]:
-    notes = {}
-    for start in range(0, len(scans), MAX_PICTURES):
-        batch = scans[start : start + MAX_PICTURES]
+def _picture_notes(reasons: dict[int, str]) -> dict[int, str]:
+    notes, numbers = {}, list(reasons)
+    for start in range(0, len(numbers), MAX_PICTURES):
+        batch = numbers[start : start + MAX_PICTURES]
         where = f'pages="{",".join(map(str, batch))}" shows it' if start else "it is shown"
         for number in batch:
-            state = "is an image with little text" if texts[number] else "has no text layer"
-            notes[number] = f"[This page {state}; {where} as a picture.]"
+            notes[number] = f"[This page {reasons[number]}; {where} as a picture.]"
     return notes
 
 

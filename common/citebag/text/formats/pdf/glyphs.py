@@ -1,0 +1,50 @@
+"""The characters of a PDF page, and where each is drawn."""
+
+import ctypes
+import math
+from typing import NamedTuple
+
+import pypdfium2 as pdfium
+from pypdfium2 import raw
+
+LINE_END_HYPHEN = "\ufffe"  # PDFium's mark, in place of the hyphen and the line end
+
+
+class Glyph(NamedTuple):
+    """Measured along the line of text and across it, however the line is turned."""
+
+    along: float
+    up: float
+    size: float
+
+
+class Glyphs:
+    def __init__(self, layer: pdfium.PdfTextPage) -> None:
+        self._layer, self._handle = layer, layer.raw
+        self._x, self._y, self._matrix = ctypes.c_double(), ctypes.c_double(), raw.FS_MATRIX()
+        self.text: str = layer.get_text_range()
+        if len(self.text) != (count := layer.count_chars()):
+            # Positions count what that text leaves out, and both halves of a surrogate pair.
+            codes = (min(raw.FPDFText_GetUnicode(self._handle, place), 0x10FFFF) for place in range(count))
+            self.text = "".join(map(chr, codes)).replace("\x02", LINE_END_HYPHEN)
+
+    def __getitem__(self, place: int) -> Glyph:
+        raw.FPDFText_GetCharOrigin(self._handle, place, self._x, self._y)
+        raw.FPDFText_GetMatrix(self._handle, place, self._matrix)
+        x, y, a, b = self._x.value, self._y.value, self._matrix.a, self._matrix.b
+        stretch = math.hypot(a, b) or 1
+        height = abs(a * self._matrix.d - b * self._matrix.c) / stretch
+        size = abs(raw.FPDFText_GetFontSize(self._handle, place)) * height
+        return Glyph((x * a + y * b) / stretch, (y * a - x * b) / stretch, size or 1)
+
+    def level(self, place: int) -> float:
+        """The height on the page, which is much quicker to ask for than a glyph."""
+        raw.FPDFText_GetCharOrigin(self._handle, place, self._x, self._y)
+        return self._y.value
+
+    def box(self, place: int) -> object:
+        return self._layer.get_charbox(place)
+
+    def is_unknown(self, place: int) -> bool:
+        """Whether the file does not say which character this is, so that PDFium gives the glyph's number."""
+        return bool(raw.FPDFText_HasUnicodeMapError(self._handle, place) == 1)

@@ -1,0 +1,66 @@
+"""Superscripts and subscripts, marked as in a page's Markdown, so that 10^6^ is not read as 106."""
+
+import re
+from collections.abc import Iterator
+
+from citebag.text.formats.pdf.glyphs import Glyph, Glyphs
+
+# Ordinals, citations in brackets, signs and accents read well without a mark.
+NEEDS_NO_MARK = re.compile(r"\[.*|st|nd|rd|th|TM|[ˆˇ]|[^\w+−–-]*", re.DOTALL)
+SMALLER = 0.9
+NEIGHBOUR = 1.2  # the next character of a word starts within this many font sizes
+
+
+def mark(glyphs: Glyphs, chars: list[str]) -> None:
+    """Edit `chars`, which has an entry for each glyph."""
+    text = glyphs.text
+    for sign, base, start, stop in _scripts(glyphs):
+        # PDFium takes a shift of the baseline for a new line.
+        chars[base + 1 : start] = [""] * (start - base - 1)
+        if text.startswith("\r\n", stop) and _stays_on_line(glyphs, base, stop + 2):
+            chars[stop : stop + 2] = ["", " " if text[stop + 2].isalnum() else ""]
+        if not NEEDS_NO_MARK.fullmatch(text, start, stop):
+            chars[start] = sign + chars[start]
+            chars[stop - 1] += sign
+
+
+def _scripts(glyphs: Glyphs) -> Iterator[tuple[str, int, int, int]]:
+    """Each script's sign, the place of the character that it follows, and its own range."""
+    text = glyphs.text
+    places = [place for place, char in enumerate(text) if not char.isspace()]
+    levels = list(map(glyphs.level, places))
+    shifts = [number for number in range(1, len(places)) if levels[number] != levels[number - 1]]
+    done = 0
+    base = None
+    for number in shifts:
+        before, start = places[number - 1], places[number]
+        if number < done or text[before + 1 : start].strip("\r\n"):
+            continue
+        # In x_i^2 the second script follows the first, and is raised against the same letter.
+        base = base if base and number == done else glyphs[before]
+        # A letter at full size only returns to the line, as in the logo of TeX.
+        largest = SMALLER if text[start].isalpha() else 1.01
+        if not (sign := _sign(base, glyphs[before], glyphs[start], largest)):
+            continue
+        done = number + 1
+        while done < len(places) and sign == _sign(
+            base, glyphs[places[done - 1]], glyphs[places[done]], largest
+        ):
+            done += 1
+        yield sign, before, start, places[done - 1] + 1
+
+
+def _sign(base: Glyph, previous: Glyph, glyph: Glyph, largest: float) -> str:
+    if not -0.6 < (glyph.along - previous.along) / base.size < NEIGHBOUR:
+        return ""
+    rise, scale = (glyph.up - base.up) / base.size, glyph.size / base.size
+    if 0.2 < rise < 0.7 and scale < largest:
+        return "^"
+    return "~" if -0.45 < rise < -0.07 and scale < SMALLER else ""
+
+
+def _stays_on_line(glyphs: Glyphs, base: int, place: int) -> bool:
+    if place >= len(glyphs.text):
+        return False
+    before, after = glyphs[base], glyphs[place]
+    return abs(after.up - before.up) < before.size / 10
