@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from citebag.text.html import page, tree
+from citebag.text.html import large, page, tree
 from tests.support.site import article
 
 URL = "https://example.org/guide/"
@@ -320,6 +320,44 @@ def test_scripts_stay_unseen_at_any_depth(format):
         read("<style>.x {display: none}</style><p class=x>a</p>" + "<div>" * 600 + deep, format).text
         == "Ebb and flow é"
     )
+
+
+@pytest.mark.parametrize("format", ["main", "full"])
+@pytest.mark.parametrize(
+    ("outer", "depth"), [("", 507), ("", 508), ("", 509), ("", 600), ("<table><tr>", 600)]
+)
+def test_hidden_text_stays_unseen_at_any_depth(outer, depth, format):
+    html = (
+        "one <div hidden>no <div><b>no</b></div> no</div> two <span class=x>no<br>no</span> three"
+        '<p style="display:none">no<p>four</p><template><p>no</p></template><svg><desc>no</desc></svg>'
+        "<div role=tabpanel hidden>five <i hidden>no</i></div><ul><li hidden>no<li>six</ul>"
+    )
+    text = read("<style>.x {display: none}</style>" + outer + "<div>" * depth + html, format).text
+    assert re.findall(r"\w+", text) == ["one", "two", "three", "four", "five", "six"]
+
+
+def test_hidden_text_stays_unseen_deep_in_a_fallback():
+    assert read("<body><noscript>" + "<div>" * 600 + "<p>Ebb</p><p hidden>no</p></noscript>").text == "Ebb"
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16", "gb18030"])
+@pytest.mark.parametrize("part_bytes", [200, 330, 470, 1000])
+def test_a_page_read_in_parts_says_what_it_says_whole(monkeypatch, part_bytes, encoding):
+    pieces = [
+        "<title>Tides</title><base href=/v2/><nav>Menu</nav>",
+        "<p>潮汐 <a href=a>é</a></p>" * 60,
+        f"<div hidden>{'<p>no</p>' * 150}</div><div class=late>{'<p>no' * 300}</div>",
+        f"<script>{'x < 1; ' * 200}</script><!-- {'<p>no ' * 200} --><template>{'<p>no' * 300}</template>",
+        f'<img src="{"no > " * 300}"><ol start=3>{"<li>item" * 200}</ol><pre>{"a b " * 300}</pre>',
+        f"<table>{'<tr><td>Leith<td>06:10' * 80}</table><style>.late {{display: none}}</style>",
+    ]
+    body = "".join(pieces).encode(encoding)
+    whole = page.convert(body, encoding, URL, "full")
+    monkeypatch.setattr(large, "PART_BYTES", part_bytes)
+    monkeypatch.setattr(large, "is_large", lambda body: True)
+    full, main = (page.convert(body, encoding, URL, format) for format in ("full", "main"))
+    assert re.findall(r"\w+", full.text) == re.findall(r"\w+", whole.text)
+    assert (full.title, full.text) == ("Tides", "Menu\n\n" + main.text)
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "cp1251"])

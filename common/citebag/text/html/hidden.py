@@ -26,7 +26,8 @@ LOADING_CHARS = 30
 PAGE_CHARS = 500
 
 
-def remove(document: Document, css: list[str], has_scripts: bool) -> None:
+def candidates(document: Document, css: list[str]) -> dict[Element, styles.Hiding]:
+    """What is hidden as the page is served."""
     found: dict[Element, styles.Hiding] = dict(styles.hidden_by_rules(document, css))
     for element in document.select("[style]"):
         style = element.attr("style") or ""
@@ -35,13 +36,18 @@ def remove(document: Document, css: list[str], has_scripts: bool) -> None:
         elif element in found and styles.SHOWING.search(style):
             del found[element]
     found.update(dict.fromkeys(document.select(MARKED), "display"))
+    return found
+
+
+def remove(document: Document, css: list[str], has_scripts: bool, is_whole: bool) -> None:
+    """That one element holds all of a document means nothing unless the document is a whole page."""
     page = _Page(document, has_scripts)
-    for element, how in found.items():
+    for element, how in candidates(document, css).items():
         if element.tag in ("html", "head", "body", "title") or _is_shown_anyway(element, how):
             continue
         if element.closest("html") is None:  # gone with an ancestor
             continue
-        if not _is_blank(element) and (page.can_open(element) or page.is_all_in(element)):
+        if not _is_blank(element) and (page.can_open(element) or (is_whole and page.is_all_in(element))):
             element.attrs.pop("hidden", None)
             element.attrs.pop("style", None)
         elif how == "visibility":

@@ -6,21 +6,22 @@ import turbohtml
 import turbohtml.detect
 
 from citebag.model.sources import Format
-from citebag.text.document import Document
+from citebag.text.document import Document, Obstacle
 from citebag.text.formats import OWN_EXTRACTOR
-from citebag.text.html import hidden, links, markdown, metadata, obstacles, tree
-from citebag.text.html.main import keep_main
+from citebag.text.html import hidden, large, links, markdown, metadata, obstacles, styles, tree
+from citebag.text.html.main import SET_APART, keep_main
 
 TURBOHTML = {"name": "turbohtml", "version": turbohtml.__version__}
 # trafilatura takes seconds over a larger tree.
 MAX_SECOND_OPINION_CHARS = 1_500_000
-RAW_PARSED_BYTES = 2_000_000
 NOT_ASCII = re.compile(rb"[\x80-\xff].{0,20000}[\x00-\x7f]", re.DOTALL)
 
 
 def convert(body: bytes, charset: str | None, url: str, format: Format) -> Document:
     if format == "raw":
         return _raw(body, charset)
+    if large.is_large(body):
+        return _in_parts(body, charset, url, format)
     document = tree.parse_page(body, charset)
     title, author, date = metadata.declared(document)
     tree.keep_visible(document, url)
@@ -48,14 +49,40 @@ def decode_text(body: bytes, charset: str | None) -> str:
 
 
 def _raw(body: bytes, charset: str | None) -> Document:
-    """Only the start is parsed, so that a page too large for a tree can be read this way."""
-    end = body.find(b"<", RAW_PARSED_BYTES)
-    sample = body if end < 0 else body[:end]
+    start = _parse_start(body, charset)
+    title, author, date = metadata.declared(start)
+    return Document(tree.decode(body, start.encoding), title, TURBOHTML, author, date)
+
+
+def _parse_start(body: bytes, charset: str | None) -> turbohtml.Document:
+    """Enough of a page to tell its encoding and metadata."""
+    sample = body[: large.cut(body, large.PART_BYTES)]
     if sample.isascii() and (telling := NOT_ASCII.search(body, len(sample))):
         sample += telling[0]  # else nothing would show the encoding
-    document = tree.parse(sample, charset)
-    title, author, date = metadata.declared(document)
-    return Document(tree.decode(body, document.encoding), title, TURBOHTML, author, date)
+    return tree.parse(sample, charset)
+
+
+def _in_parts(body: bytes, charset: str | None, url: str, format: Format) -> Document:
+    start = _parse_start(body, charset)
+    title, author, date = metadata.declared(start)
+    links.set_base(start, url)
+    base, encoding = links.base(start), start.encoding
+    del start
+    if encoding != "UTF-8" and not (encoding == "windows-1252" and body.isascii()):
+        body = tree.decode(body, encoding).encode()
+    css: list[str] = []
+    for part in large.parts(body):
+        if sum(map(len, css)) <= styles.MAX_CSS_CHARS:
+            css += styles.sheets(part)
+    text = bytearray()  # as UTF-8, it takes as little as a quarter of the memory
+    for part in large.parts(body):
+        tree.keep_visible(part, base, css)
+        if format == "main":
+            part.remove(SET_APART)
+        if written := markdown.render(part, base):
+            text += b"\n\n" * bool(text) + written.encode()
+    obstacle: Obstacle | None = None if text else "script"
+    return Document(text.decode(), title, TURBOHTML, author, date, obstacle=obstacle)
 
 
 def _ask_again(body: bytes, charset: str | None, url: str) -> tuple[str, dict[str, str]]:

@@ -28,6 +28,10 @@ NAME = re.compile(r"[.#][\w-]+")
 RESPONSIVE = re.compile(r":(block|flex|grid|inline|table|contents)|\bd-(sm|md|lg|xl)-(?!none)")
 
 
+def sheets(document: Document) -> list[str]:
+    return [style.text for style in document.select("style:not([media*=print], [media*=width])")]
+
+
 @lru_cache(maxsize=256)  # pages repeat their inline styles
 def hiding(declarations: str) -> Hiding | None:
     declarations = declarations.lower()
@@ -63,13 +67,13 @@ def _has_no_box(style: dict[str, str]) -> bool:
     )
 
 
-def hidden_by_rules(document: Document, sheets: list[str]) -> Iterator[tuple[Element, Hiding]]:
+def hidden_by_rules(document: Document, css: list[str]) -> Iterator[tuple[Element, Hiding]]:
     """Elements hidden by one class or id, where no other rule could show them again."""
-    if sum(map(len, sheets)) > MAX_CSS_CHARS:
+    if sum(map(len, css)) > MAX_CSS_CHARS:
         return
     hides: list[tuple[str, str, Hiding]] = []
     shown: set[str] = set()
-    for selectors, declarations, is_nested in _rules("\n".join(sheets)):
+    for selectors, declarations, is_nested in _rules("\n".join(css)):
         if how := hiding(declarations):
             simple = (SIMPLE_SELECTOR.fullmatch(selector.strip()) for selector in selectors.split(","))
             if (

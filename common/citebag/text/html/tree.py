@@ -6,12 +6,13 @@ import turbohtml
 import turbohtml.detect  # also registers the whatwg-* codecs
 from turbohtml import Document, Element, Text
 
-from citebag.text.html import discourse, formulas, hidden, links, nesting
+from citebag.text.html import discourse, formulas, hidden, links, nesting, styles
 
 NEVER_SHOWN = (
     *("script", "style", "template", "iframe", "noembed", "datalist", "rp"),
     *("svg title", "svg desc", "svg defs", "svg metadata"),
 )
+NOT_PROSE = f":is({', '.join(NEVER_SHOWN)}, noscript, title, svg):not([shadowrootmode])"
 ICONS = "svg:not(:has(text, foreignObject))"
 # A page that shows less than this shows only its frame.
 FRAME_CHARS = 300
@@ -29,9 +30,10 @@ def load(body: bytes, charset: str | None, url: str) -> Document:
 def parse_page(body: bytes, charset: str | None) -> Document:
     """The tree, however deeply the page is nested."""
     document = parse(body, charset)
-    if nesting.has_spilled(document):
+    if nesting.may_have_spilled(document):
         document = parse(nesting.mark_ends(decode(body, document.encoding)).encode(), "utf-8")
-        nesting.put_back(document)
+        nesting.put_back(document, set(document.select(NOT_PROSE)))
+        nesting.put_back(document, set(hidden.candidates(document, styles.sheets(document))))
     return document
 
 
@@ -53,13 +55,17 @@ def parse(body: bytes, charset: str | None) -> Document:
         return parse(body, None)
 
 
-def keep_visible(document: Document, url: str) -> None:
-    """Remove what is never shown, write formulas as TeX, and make `<base>` absolute."""
+def keep_visible(document: Document, url: str, page_css: list[str] | None = None) -> None:
+    """Remove what is never shown, write formulas as TeX, and make `<base>` absolute.
+
+    A document that is only part of a page comes with the style sheets of the whole.
+    """
+    is_whole = page_css is None
     has_scripts = document.find("script") is not None
     _open_templates(document)
     formulas.write_as_tex(document)
     # A search for one tag costs nothing until the tree next changes, so these come together.
-    css = [style.text for style in document.select("style:not([media*=print], [media*=width])")]
+    css = page_css or styles.sheets(document)
     thread = document.select_one(discourse.HOLDER)
     fallbacks = [fallback.text for fallback in document.select("noscript")]
     unseen = [element for selector in ("noscript", *NEVER_SHOWN) for element in document.select(selector)]
@@ -72,9 +78,9 @@ def keep_visible(document: Document, url: str) -> None:
         element.extract()
     for icon in icons:
         icon.clear()
-    if (body := document.find("body")) is not None:
+    if is_whole and (body := document.find("body")) is not None:
         body.extend(_fallback_content(body, fallbacks) or _preloaded_content(body, thread))
-    hidden.remove(document, css, has_scripts)
+    hidden.remove(document, css, has_scripts, is_whole)
     _remove_comments(document)
     if _may_hold_invisible(document.text):
         for node in document.descendants:
@@ -157,4 +163,5 @@ def _preloaded_content(body: Element, holder: Element | None) -> list[Element]:
 
 
 def _fragment(source: str) -> Element:
-    return turbohtml.parse_fragment(source, positions=False).remove(",".join(NEVER_SHOWN))
+    body = parse_page(f"<body>{source}".encode(), "utf-8").select("body")[0]
+    return Element("div", None, list(body)).remove(",".join(("noscript", *NEVER_SHOWN)))
