@@ -181,17 +181,20 @@ async def test_a_client_that_leaves_takes_its_interpreter_along(bag):
         wait_until(lambda: family(server) < with_interpreter)
 
 
-async def test_a_signal_records_the_calls_under_way_and_leaves_no_process(bag):
+async def test_a_signal_records_the_calls_under_way_and_leaves_no_process(bag, site):
     give_pinned_set(bag)
 
-    async def wait_in(server, mode):
+    async def wait_in(server, mode, tool, **arguments):
         with suppress(Exception):
             async with server.connect(mode=mode) as call:
-                await call("run_code", code=f"import time; open('{mode}.began', 'w'); time.sleep(40)")
+                await call(tool, **arguments)
 
     with HttpServer(bag) as server:
-        calls = asyncio.gather(wait_in(server, "legacy"), wait_in(server, MODERN))
-        await asyncio.to_thread(wait_until, lambda: len(list(bag.store.rglob("*.began"))) == 2)
+        calls = asyncio.gather(
+            wait_in(server, "legacy", "run_code", code="import time; open('began', 'w'); time.sleep(40)"),
+            wait_in(server, MODERN, "web_fetch", url=site.serve("/slow", "late", delay=25)),
+        )
+        await asyncio.to_thread(wait_until, lambda: site.requests and list(bag.store.rglob("began")))
         children = psutil.Process(server.process.pid).children(recursive=True)
         assert await asyncio.to_thread(server.stop) == ""
         await calls
