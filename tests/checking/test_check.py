@@ -137,6 +137,9 @@ def test_check_reports_each_quotation_and_link(bag, site):
         ('A "so called" 5" pipe, `"not this one here"`, and "use `x` for it".', ["use x for it"]),
         ('```\n"code is not quoted"\n```\n\n> **Note:** my own words here', []),
         ('> "one two three four" — Someone Else Entirely', ["one two three four"]),
+        ('He said "it was "very good" for all".', ['it was "very good" for all']),
+        ('"one two three.\n\n"four five six."', ["one two three.", "four five six."]),
+        ('Plain text:\n\n    "one two three"', ["one two three"]),
         ("> one two three. ([a](https://a.example))", ["one two three."]),
     ],
 )
@@ -151,6 +154,12 @@ def test_quotations_are_told_from_code_and_scare_quotes(answer, quotations):
         ('[X](https://x.example) says "a b c." [Y](https://y.example) says "d e f".', ["x", "y"]),
         ('It says "a b c". Others (https://y.example) differ.', [""]),
         ('It says "a b c" today.[^1]\n\n[^1]: https://x.example', ["x"]),
+        ('"a b c" [2], "d e f" [1].\n\n[1] https://x.example\n[2] Y, at https://y.example.', ["y", "x"]),
+        (
+            '1. "a b c" [1][2]\n2. "d e f" [1, 2]\n\nSee:\n1. [X](https://x.example)\n2. https://y.example',
+            ["xy"] * 2,
+        ),
+        ('It says "a b c."[^a]\n\n[^a]: Smith, *Tides*, https://x.example/t.', ["x"]),
         ("As [X](https://x.example) has it:\n\n> a b c", ["x"]),
     ],
 )

@@ -170,6 +170,7 @@ def _in_order(
 ) -> Iterator[Match]:
     """The places that have each piece, one soon after another."""
     for stretch in stretches:
+        tries = _PLACES // len(pieces) + 1
         for first in _places(pieces[0], text.string, *stretch):
             found = [(first, first + len(pieces[0]))]
             for piece, edit in zip(pieces[1:], inserted[1:], strict=False):
@@ -181,6 +182,8 @@ def _in_order(
                 spans = tuple(text.span(*each) for each in found)
                 flaw = _flaw(quote, spans, inserted, text.plain)
                 yield Match("near" if flaw else "normalized", spans, flaw=flaw)
+                if not (flaw and (tries := tries - 1)):
+                    break
 
 
 def _flaw(quote: Quote, spans: Sequence[Span], inserted: Sequence[str], plain: str) -> str | None:

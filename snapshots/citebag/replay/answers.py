@@ -13,14 +13,19 @@ from citebag.text.wording import UNSPACED
 
 _MARKS = "\"'‘’‚“”„«»‹›「」『』"
 _QUOTATION = re.compile(
-    r"„[^„“”\"]+[“”\"]|“[^“”]+”|^“[^“”]+\Z|«[^«»]+»|»[^«»]+«|‹[^‹›]+›|›[^‹›]+‹|「[^「」]+」|『[^『』]+』"
+    # First the double marks with others inside them. A quotation of several paragraphs closes only the last.
+    r"(?<![A-Za-z0-9])[\"“](?!\s)(?:[^\"“”]|(?<=\s)[\"“](?=\w)[^\"“”]{1,200}(?<!\s)[\"”])++[\"”]"
+    r"|^[\"“][^\"“”]+\Z"
+    r"|„[^„“”\"]+[“”\"]|“[^“”]+”|«[^«»]+»|»[^«»]+«|‹[^‹›]+›|›[^‹›]+‹|「[^「」]+」|『[^『』]+』"
     r"|‚[^‚‘’]+[‘’]|＂[^＂]+＂|(?<![A-Za-z0-9])[\"“”](?!\s)[^\"“”]+[\"”]"
     r"|(?<![\w'’])[‘'](?![\s\d])(?:[^‘'’]|(?<=\w)['’](?=\w)){1,2000}+['’](?!\w)"
 )
 _ADDRESS = re.compile(
-    r"\bs_[0-9a-f]{16}\b|(?:https?://|\bwww\.)(?:[^\s<>()\[\]\"“”„«»「」，。、；（）]|\([^\s()]*\))+",
+    r"\bs_[0-9a-f]{16}\b|(?:https?://|\bwww\.)(?:[^\s<>()\[\]\"“”„«»「」『』【】，。、；：！？（）]|\([^\s()]*\))+",
     re.IGNORECASE,
 )
+_NOTE_MARK = re.compile(r"\[(\^\w+|\d+(?:, ?\d+)*)\]")
+_NOTE = re.compile(r"^[ \t*+-]*+(?:\[(\^?\w+)\]|(\d+)[.)] )(.*)", re.MULTILINE)
 _WORD = re.compile(rf"[\u0e01-\u0ece]{{1,6}}|[{UNSPACED}]{{1,2}}|\w[^\s{UNSPACED}]*")
 _FEWEST_WORDS = 3  # fewer are a term or scare quotes
 _SENTENCE_END = re.compile(rf"[.!?][{_MARKS}]?(?=\s+[^\sa-z])|[。！？]")
@@ -35,6 +40,7 @@ class Citation(NamedTuple):
     end: int
     target: str  # a URL or a snapshot's id
     line: int
+    is_mark: bool = False  # such as [1], for an address that stands in a list of sources
 
 
 class Quotation(NamedTuple):
@@ -50,9 +56,10 @@ class _Paragraph:
     text: str = ""
     prose: str = ""  # the text, with code and addresses overwritten
     citations: list[Citation] = field(default_factory=list)
+    breaks: list[int] = field(default_factory=list)
 
     def line_at(self, offset: int) -> int:
-        return self.line + self.text.count("\n", 0, offset)
+        return self.line + bisect_left(self.breaks, offset)
 
     def between(self, start: int, end: int) -> list[Citation]:
         return self.citations[bisect_left(self.citations, (start,)) : bisect_left(self.citations, (end,))]
@@ -87,7 +94,17 @@ class _Paragraph:
         return self.between(opening, start) + self.between(end, closing) + self.run_from(closing)
 
 
-def _paragraph(inline: Token, line: int, quoted: bool) -> _Paragraph:
+def _addresses(text: str) -> Iterator[tuple[int, str]]:
+    return ((found.start(), found[0].rstrip(".,;:!?*_'’")) for found in _ADDRESS.finditer(text))
+
+
+def _notes(markdown: str) -> dict[str, list[str]]:
+    """The addresses in each numbered line or footnote. The last of a number wins, as sources come last."""
+    lines = ((label or number, rest) for label, number, rest in _NOTE.findall(markdown))
+    return {label: [target for _, target in _addresses(rest)] for label, rest in lines}
+
+
+def _paragraph(inline: Token, line: int, quoted: bool, notes: dict[str, list[str]]) -> _Paragraph:
     made, opened = _Paragraph(line, quoted), None
     for token in inline.children or ():
         at = len(made.text)
@@ -99,15 +116,20 @@ def _paragraph(inline: Token, line: int, quoted: bool) -> _Paragraph:
                 made.citations.append(Citation(opened[0], at, target, made.line_at(opened[0])))
             opened = None
         elif token.type != "image":
-            text = prose = "\n" if token.type.endswith("break") else token.content
-            is_code = token.type == "code_inline"
-            for found in () if opened else _ADDRESS.finditer(text):
-                target = found[0].rstrip(".,;:!?*_'’")
+            text = "\n" if token.type.endswith("break") else token.content
+            is_code, row = token.type == "code_inline", made.line_at(at)
+            for start, target in () if opened else _addresses(text):
                 if not is_code or target.startswith("s_"):
-                    start, row = at + found.start(), made.line_at(at)
-                    made.citations.append(Citation(start, start + len(target), target, row))
+                    made.citations.append(Citation(at + start, at + start + len(target), target, row))
+            for mark in () if opened or is_code else _NOTE_MARK.finditer(text):
+                targets = (each for label in mark[1].split(",") for each in notes.get(label.strip(), ()))
+                made.citations += (
+                    Citation(at + mark.start(), at + mark.end(), t, row, True) for t in targets
+                )
+            made.breaks += [at] * (text == "\n")
             made.text += text
-            made.prose += "x" * len(prose) if is_code else prose
+            made.prose += "x" * len(text) if is_code else text
+    made.citations.sort()
     return made
 
 
@@ -148,17 +170,19 @@ def _quotations(paragraphs: list[_Paragraph]) -> Iterator[Quotation]:
 
 
 def read_answer(markdown: str) -> tuple[list[Quotation], list[Citation]]:
-    # Emphasis is left in, since a star may as well be a multiplication.
-    parser = MarkdownIt("commonmark", {"html": False}).enable("table").disable("emphasis")
-    paragraphs, depth, line = [], 0, 1
+    # A star may as well be a multiplication as emphasis, and plain text indents what is no code.
+    parser = MarkdownIt("commonmark", {"html": False}).enable("table").disable(["emphasis", "code"])
+    paragraphs, depth, line, notes = [], 0, 1, _notes(markdown)
     found: dict[str, Any] = {}
     for token in parser.parse(markdown, found):
         line = token.map[0] + 1 if token.map else line
         if token.tag == "blockquote":
             depth += token.nesting
         elif token.type == "inline":
-            paragraphs.append(_paragraph(token, line, depth > 0))
-    citations = [citation for paragraph in paragraphs for citation in paragraph.citations]
+            paragraphs.append(_paragraph(token, line, depth > 0, notes))
+    citations = [
+        citation for paragraph in paragraphs for citation in paragraph.citations if not citation.is_mark
+    ]
     used = {citation.target for citation in citations}
     citations += (
         Citation(0, 0, reference["href"], reference["map"][0] + 1)
