@@ -51,7 +51,8 @@ async def test_python_works_as_in_a_notebook(boxed):
         assert await python(call, "x = 20") == "(no output)"
         assert await python(call, "print('a')\nx + 1") == "a\n21"
         assert await python(call, "_ * 2") == "42"
-        assert await python(call, "x;") == "(no output)"
+        assert await python(call, "x;") == await python(call, "('é'); # quiet") == "(no output)"
+        assert await python(call, "print(1, end='')\nx  # not quiet;") == "1\n20"
         assert await python(call, "display('é', [1])") == "'é'\n[1]"
         assert (
             await python(call, "import asyncio\ny = await asyncio.sleep(0, 3)\nawait asyncio.sleep(0, y)")
@@ -255,6 +256,8 @@ def test_a_script_runs_from_the_shell(bag):
     assert bag.run("run", "a.py").stdout.endswith("\né\n")
     failed = bag.run("run", "b.sh", check=False)
     assert failed.returncode == 3 and "exit status 3.\n42" in failed.stderr
+    (bag.cwd / "c.ipynb").write_text('{"cells": []}')
+    assert "is a notebook" in bag.run("run", "c.ipynb", check=False).stderr
     assert bag.run("run", "-", input="1 + 2").stdout.endswith("\n3\n")
 
 

@@ -85,8 +85,10 @@ async def test_code_cannot_overwrite_a_users_file_that_is_too_large_for_a_versio
 
 
 @pytest.mark.skipif(os.name != "posix", reason="a backslash separates names here")
-async def test_a_name_that_code_wrote_with_a_backslash_works_as_listed(bag):
+async def test_a_name_that_code_wrote_as_on_windows_works_as_listed(bag):
     async with bag.serve("code", "files") as call:
         await call("run_code", code=r"open('out\\a.txt', 'w').write('text')")
         assert (await call("file_read", path="out\\a.txt")).body == "text"
         assert not (await call("file_move", path="out\\a.txt", to="out/a.txt")).is_error
+        await call("run_code", code="open('C:b', 'w').write('drive')")
+        assert (await call("file_read", path="C:b")).body == "drive"

@@ -60,6 +60,8 @@ async def test_passages_have_the_version_page_and_offsets_that_file_read_takes(b
         assert names(await call("file_search", query="heron", path="docs")) == ["docs/birds.pdf"]
         assert names(await call("file_search", query="heron", path="long.txt")) == ["long.txt"]
         assert len(names(await call("file_search", query="heron", max_results=1))) == 1
+        await put(call, "build.log", b"\x1b[1;31mFailure\x1b[0m in step 3")
+        assert "in step 3" in (await call("file_search", query="failure")).text
         assert (await call("file_search", query="heron", path="nowhere")).code == "not_found"
         assert "No file matches" in (await call("file_search", query='"*( ?')).text
     bag.run("export", "latest", "-o", "all.zip")

@@ -123,6 +123,8 @@ async def test_documents_are_converted_and_text_comes_as_written(bag):
             await call("file_edit", path="a.pdf", old="First", new="x")
         ).code == "unsupported_content_type"
         assert (await read("padded.csv", b"name\0,age\n")).body == "name\0,age\n"
+        cut = await read("cut.log", "crème brûlée à Zürich é".encode()[:-1])
+        assert cut.body == "crème brûlée à Zürich \ufffd"
         assert (await read("empty", b"")).body == ""
 
 

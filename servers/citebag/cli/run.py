@@ -45,6 +45,8 @@ def run(
     citebag run analysis.py --packages statsmodels
     citebag run count.sh -- sales.csv --header
     """
+    if file.name.lower().endswith(".ipynb"):  # its JSON may pass for Python
+        raise CitebagError("invalid_input", f"{file.name} is a notebook", "Export it as a script.")
     try:
         code = importlib.util.decode_source(file.read(_MOST_BYTES))
     except (SyntaxError, UnicodeDecodeError):

@@ -8,6 +8,7 @@ from typing import Any, Self
 
 import pydantic_monty as monty
 
+from citebag.code.output import FRESH_LINE
 from citebag.code.runs import Ending, Running, Seeds
 from citebag.config import Limits
 from citebag.model.records import Json
@@ -75,7 +76,7 @@ class MontyKernel:
             return Ending(None, lost=f"the interpreter failed ({error})")
         if value is not None and not code.rstrip().endswith(";"):
             try:
-                write(repr(value))
+                write(FRESH_LINE + repr(value))
             except (ValueError, RecursionError) as error:
                 write(f"(the value cannot be shown: {error})")
         return Ending(0)

@@ -9,6 +9,7 @@ _FLOOD = 10  # times the limit, at which a run is stopped
 _TERMINAL_CODE = re.compile(
     r"\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b\n]*(?:\x07|\x1b\\)|[()][0-9A-B]|[78=>M])"
 )
+FRESH_LINE = "\x1b]133;L\x07"  # comes before each value that an interpreter shows
 _CONTROL = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\x7f]")
 _ADDRESS = re.compile(r"(?<= at 0x)[0-9a-fA-F]{6,16}\b")
 
@@ -43,7 +44,8 @@ class Capture:
 
 def tidy(text: str) -> str:
     """Without colours, and with only the last state of a line that a progress bar redrew."""
-    text = _TERMINAL_CODE.sub("", text)
+    *earlier, last = (_TERMINAL_CODE.sub("", part) for part in text.split(FRESH_LINE))
+    text = "".join(part.removesuffix("\n") + "\n" for part in earlier if part) + last
     if "\r" in text:
         text = "\n".join(line.rstrip("\r").rpartition("\r")[2] for line in text.split("\n"))
     return _CONTROL.sub("\ufffd", text).rstrip("\n")

@@ -46,8 +46,8 @@ def locate(workspace: Workspace, written: str, granted: tuple[str, ...] = ()) ->
     """A path of the workspace ("" for its top), or a host path, which only `Grants.find` may admit."""
     if "\0" in written:
         raise invalid(written, "is not a path")
-    if "\\" in written and os.name == "posix" and workspace.tree.placed(written):
-        return written  # code or the user gave a file this very name
+    if workspace.tree.placed(written):
+        return written  # code or the user gave a file this very name, though it may read as another path
     text = written.replace("\\", "/")
     if text[:8].lower() == "file:///":
         text = unquote(text[7:])

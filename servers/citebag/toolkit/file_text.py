@@ -20,6 +20,7 @@ from citebag.text.formats import OWN_EXTRACTOR
 from citebag.text.media import Media, identify
 
 _STRETCH_CHARS = MAX_CHARS + 1_000  # more than any result shows
+_SOUND_PER_BROKEN = 5  # text in another encoding seldom has even one
 _MARKS = {
     codecs.BOM_UTF8: "utf-8",
     codecs.BOM_UTF32_LE: "utf-32-le",
@@ -71,9 +72,8 @@ def encoding_of(body: bytes, name: str, *, whole: bool = True) -> Encoding | Non
 def _codec(body: bytes, media: Media, whole: bool) -> str:
     from turbohtml.detect import detect
 
-    with suppress(UnicodeDecodeError):
-        if not body.isascii() and codecs.utf_8_decode(body, "strict", whole):
-            return "utf-8"
+    if not body.isascii() and _is_utf8(body, whole):
+        return "utf-8"
     meta = _META.search(body[:1024]) if media.kind == "html" else None
     if label := media.charset or (meta and meta[1].decode().lower()):
         with suppress(LookupError, UnicodeError):
@@ -84,6 +84,13 @@ def _codec(body: bytes, media: Media, whole: bool) -> str:
     # Tags are hidden, because a <meta> that a text quotes declares nothing.
     label = (detect(body.replace(b"<", b">")).encoding or "utf-8").lower()
     return _CODECS.get(label, label)
+
+
+def _is_utf8(body: bytes, whole: bool) -> bool:
+    """A few broken characters, as in a log that was cut, do not make it another encoding."""
+    text, used = codecs.utf_8_decode(body, "ignore", whole)
+    broken = used - len(text.encode())
+    return len(text) - len(text.encode("ascii", "ignore")) >= _SOUND_PER_BROKEN * broken
 
 
 def file_document(body: bytes, name: str, pages: str | None = None) -> Document:

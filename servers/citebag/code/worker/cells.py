@@ -18,10 +18,19 @@ if TYPE_CHECKING:
 
 _COROUTINE = 0x80  # inspect.CO_COROUTINE, without that slow import
 _FIRST_PARTS, _LAST_PARTS = 4, 12  # of a long traceback; most are frames
+_FRESH_LINE = "\x1b]133;L\x07"  # a terminal's code for "end the line, if one is begun"
 _NO_MAGIC = (
     "Notebook commands (! and %) do not work here. "
     'Use language="bash" for shell commands, and packages=[...] to install.'
 )
+
+
+def _is_shown(statement: ast.stmt, code: str) -> bool:
+    """An expression with no `;` after it."""
+    if not (isinstance(statement, ast.Expr) and statement.end_lineno):
+        return False
+    line = code.encode().splitlines()[statement.end_lineno - 1]
+    return not line[statement.end_col_offset :].lstrip().startswith(b";")
 
 
 class Cells:
@@ -48,8 +57,7 @@ class Cells:
         # A module that was written within the file clock's last tick would be missed.
         sys.path_importer_cache.pop(self._workspace, None)
         tree = ast.parse(code, name)
-        shown = tree.body and isinstance(tree.body[-1], ast.Expr) and not code.rstrip().endswith(";")
-        last: Any = tree.body.pop() if shown else None
+        last: Any = tree.body.pop() if tree.body and _is_shown(tree.body[-1], code) else None
         parts = [compile(tree, name, "exec", ast.PyCF_ALLOW_TOP_LEVEL_AWAIT)]
         if last:
             parts.append(compile(ast.Expression(last.value), name, "eval", ast.PyCF_ALLOW_TOP_LEVEL_AWAIT))
@@ -106,7 +114,7 @@ class Cells:
     def _write(self, text: str) -> None:
         self.flush()
         with suppress(OSError):
-            self._out.write(text)
+            self._out.write(_FRESH_LINE + text)
             self._out.flush()
 
     def report(self, error: BaseException) -> str:

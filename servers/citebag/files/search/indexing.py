@@ -1,5 +1,6 @@
 """Puts files in the index with their text, so that no search converts them. These jobs run in a worker."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
@@ -16,6 +17,7 @@ from citebag.version import __version__
 
 MAX_CHARS = 12_000_000  # a search holds the texts of several files in one worker
 NAME_WEIGHT = 2
+_COLOUR = re.compile(r"\x1b\[[\d;]{0,40}[mK]")
 
 
 @dataclass(frozen=True)
@@ -24,6 +26,11 @@ class _Prepared:
     parts: list[Part] = field(default_factory=list)
     text: tuple[str, str, bytes] | None = None  # as `Scope.put_text` takes it
     gap: str | None = None
+
+
+def uncoloured(text: str) -> str:
+    """A log's colour codes would join the next word. Spaces take their place, so that offsets hold."""
+    return _COLOUR.sub(lambda code: " " * len(code[0]), text)
 
 
 def adopt(shelf: Shelf, limits: Limits) -> None:
@@ -57,7 +64,7 @@ def _prepare(shelf: Shelf, item: Item, max_bytes: int) -> _Prepared:
     if not text:
         return _Prepared(item)
     blob = Blob(text.encode())
-    return _Prepared(item, parts_of(text), (blob.hash, source, zstd.compress(blob.data)))
+    return _Prepared(item, parts_of(uncoloured(text)), (blob.hash, source, zstd.compress(blob.data)))
 
 
 def _read(shelf: Shelf, item: Item, max_bytes: int) -> tuple[str, str]:

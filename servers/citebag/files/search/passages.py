@@ -7,6 +7,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import pairwise
 
+from citebag.files.search.indexing import uncoloured
 from citebag.files.search.shelves import Shelf
 from citebag.files.search.vectors import Near
 from citebag.model.layout import Room
@@ -149,7 +150,7 @@ def _scan(query: str, name: str, text: str, parts: set[range], ranks: dict[int, 
         for part in sorted(parts, key=lambda part: part.start)
         for ends in pairwise([part.start, *(page for page in pages if page in part[1:]), part.stop])
     ]
-    scanned = scan_parts(query, text, pieces)
+    scanned = scan_parts(query, uncoloured(text), pieces)
     spans, tallies = scanned.spans, scanned.tallies
     if pages:
         spans[:] = [
