@@ -1,6 +1,6 @@
 import pytest
 
-from citebag.text.terms import MAX_QUERY_TERMS, query_terms, rough_counts, terms
+from citebag.text.terms import MAX_QUERY_TERMS, index_terms, query_terms, rough_counts, terms
 
 
 @pytest.mark.parametrize(
@@ -19,13 +19,15 @@ from citebag.text.terms import MAX_QUERY_TERMS, query_terms, rough_counts, terms
         ("กรุงเทพ", "ไปกรุงเทพมหานคร"),
         ("किताब", "किताबें"),
         ("busy timeout", "sqlite3_busy_timeout"),
+        ("read timeout", "client.readTimeoutSeconds"),
+        ("readtimeout", "ReadTimeout"),
         ("3.11", "python3.11"),
         ("3.11", "3.11.2"),
     ],
 )
 def test_a_word_is_found_however_it_is_written(typed, written):
     assert query_terms(typed)
-    assert set(query_terms(typed)) <= set(terms(written))
+    assert set(query_terms(typed)) <= set(index_terms(written))
 
 
 def test_names_and_versions_stay_distinct():

@@ -22,6 +22,8 @@ _IDEOGRAPH = re.compile(f"[{_HAN}]")
 _LETTER = r"\w\u0900-\u0963\u0966-\u0dff"  # \w lacks the vowel signs of India's scripts
 _WORD = re.compile(rf"[{_LETTER}]+(?:(?<=\d)(?:\.\d+)+|(?<=\b[a-z])(?:\+\+|#))?")
 _NAME_PART = re.compile(r"\d+(?:\.\d+)?|[^\d_.+#]+")
+_CAMEL_CASE = re.compile(r"\b[A-Z]?[a-z]++(?:[A-Z][a-z]++)++")
+_HUMP = re.compile("[A-Z]?[a-z]+")
 _CAPITALS = re.compile(r"\b(?!AND|OR)[A-Z]{2,}\b")
 _THOUSANDS = re.compile(r",(?<=\d,)(?=\d{3}(?!\d))")
 # Accents, Hebrew and Arabic vowel points, and invisible marks inside words: people type queries without them.
@@ -106,8 +108,14 @@ def terms_by_word(vocabulary: Iterable[str]) -> dict[str, list[str]]:
 
 
 def terms(text: str) -> list[str]:
-    """The terms under which `text` is found."""
+    """The terms of `text`, in its order."""
     return _terms_of(words(text))
+
+
+def index_terms(text: str) -> list[str]:
+    """The terms under which `text` is found: its own, then the parts of names such as `camelCase`."""
+    humps = _HUMP.findall(" ".join(_CAMEL_CASE.findall(text)))
+    return _terms_of(words(text) + [hump.lower() for hump in humps])
 
 
 def query_terms(query: str) -> list[str]:

@@ -13,7 +13,7 @@ from citebag.store.index import FILE_NAME, Index, Match, Part, Scope, discard
 from citebag.text.parts import cut_parts, scan_parts
 from citebag.text.passages import without_link_targets
 from citebag.text.ranking import Scan, rank_scans
-from citebag.text.terms import query_terms, terms
+from citebag.text.terms import index_terms, query_terms
 
 T = TypeVar("T")
 
@@ -33,7 +33,7 @@ class Found:
 
 def parts_of(text: str) -> list[Part]:
     bodies = ((part, without_link_targets(text[part.start : part.stop])) for part in cut_parts(text))
-    return [Part(part.start, part.stop, " ".join(terms(body))) for part, body in bodies]
+    return [Part(part.start, part.stop, " ".join(index_terms(body))) for part, body in bodies]
 
 
 def by_document(matches: Sequence[Match], most: int) -> dict[str, tuple[range, ...]]:
