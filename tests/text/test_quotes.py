@@ -57,6 +57,9 @@ def verdict(quote, text):
             f"The ford is safe.\n\n{'No boats go. ' * 90}\n\nCross at noon.",
         ),
         ("The ford is safe . . . . Cross at noon", "The ford is safe at low tide. Cross at noon."),
+        ("Is it safe? ... Cross at noon", "**Is it safe?** Do not swim. Cross at noon."),
+        ("It rose … and fell [20]", "It rose at noon and fell [20]."),
+        ("the Acme™ sole … is soft", "the Acme™ sole, we find, is soft"),
         ("...the ford is safe...", "They say the ford is safe at low tide."),
         ("潮汐每天涨落⋯⋯非常规律", "潮汐每天涨落两次，非常规律。"),
         ("潮は満ち（中略）引いていく", "潮は満ちて、やがて引いていく。"),
@@ -115,6 +118,9 @@ def test_typography_and_marks_do_not_matter(quote, text):
         ("it was won by … Jones", "it was won by Smith, who beat Jones"),
         ("the dose is … 50 mg", "the dose is 5 mg and the fatal one 50 mg"),
         ("The ford is … Cross at noon.", "The ford is not safe. Boats wait. Cross at noon."),
+        ("Boats wait. … safe to cross", "Boats wait. It is not, we find, safe to cross."),
+        ("[Not] every ford is safe", "Every ford is safe."),
+        ("the tide rose [5 metres]", "the tide rose."),
         ("it cost them five", "it cost them five million"),
         ("fifty people came along", "two hundred and fifty people came along"),
         ("es kostet 5", "es kostet 5 Millionen"),
@@ -152,7 +158,8 @@ def test_a_faithful_place_and_then_a_shown_one_is_preferred():
     assert (match.verdict, match.start, match.shown) == ("exact", 6000, True)
 
 
-def test_a_link_target_can_be_quoted_exactly():
+def test_brackets_and_link_targets_can_be_quoted_exactly():
+    assert verdict("[citation needed]", "It rose.[citation needed]") == "exact"
     assert verdict("example/a) rises", "the [tide](https://x.example/a) rises") == "exact"
 
 

@@ -17,7 +17,10 @@ _MAGNITUDE = (
     r"(?i:(?:hundred|thousand|tausend|(?:m|b|tr)illi?[oóa]\w*|mil|mio|mrd|bn|lakhs?|crores?"
     r"|тыс\w*|млн|млрд|(?:милли|трилли)\w+)\b)"
 )
-_COUNT = r"(?i:\b(?:one|two|three|four|five|six|seven|eight|nine|ten|\w+teen|\w{3,5}ty|hundred|thousand))"
+_COUNT = (
+    r"(?i:\b(?:one|two|three|four|five|six|seven|eight|nine|ten|eleven|twelve|hundred|thousand"
+    r"|(?:twen|thir|fou?r|fif|six|seven|eigh|nine)(?:teen|ty)))"
+)
 _CUT = "\x01"  # stands where the quotation starts or ends
 _IN_NUMBER = (
     rf"\d(?:[.,:/^–-]?{_CUT}|{_CUT}[.,:/^–-])\d|[\d{RAISED}]{_CUT}[\^{RAISED}%‰¼-¾⅐-⅞]|\^-?{_CUT}"
@@ -43,9 +46,12 @@ _NEGATED_END = re.compile(
     r" ?(?:(?:not|nicht|niet|pas|değil\w*)\b|नहीं|(?:ではあり|では|じゃ|く|し|あり)?(?:ない|なかった|ません)"
     r"|(?:하?지 ?)?않)"
 )
-_SENTENCE_END = re.compile(r"(?:[.!?][\"'’”)]*+(?=\s+[^\sa-z\d]|\s*\Z)|[。！？।]|\n\n|\n(?=[-*+] ))\s*")
+_SENTENCE_END = re.compile(
+    r"(?:[.!?][\"'’”)\0]*+(?=\s[\s\0]*+[^a-z\d]|\s*+\Z)|[。！？।]|\n\n|\n(?=[-*+] ))[\s\0]*+"
+)
 _NAME = re.compile(r"\b[A-ZÀ-ÞΑ-ΩА-Я]\w+")
 _AMOUNT = re.compile(r"[-−$€£¥]*\d")
+_UNNEGATED = "it leaves out a negation"
 _REPLACED = "its brackets replace the source's words"
 _SPACES = re.compile(r"\s+")
 _REACH = 400  # characters; a link's target may lie between two words
@@ -69,7 +75,7 @@ def cut_flaw(plain: str, start: int, end: int) -> str | None:
         if pattern.search(_CUT.join(opening)) or pattern.search(_CUT.join(closing)):
             return flaw
     if _NEGATED_START.search(opening[0]) or (closing[0][-1:].isalnum() and _NEGATED_END.match(closing[1])):
-        return "it leaves out a negation"
+        return _UNNEGATED
     return None
 
 
@@ -77,35 +83,32 @@ def _telling(text: str) -> set[str]:
     return set(terms(" ".join(word for word in words(text) if word not in STOP_WORDS)))
 
 
-def edit_flaw(omitted: str, inserted: str) -> str | None:
-    """What is wrong with an ellipsis (nothing inserted) or with words in brackets, if anything."""
-    sentences = _SENTENCE_END.split(omitted.replace(VOID, ""))
-    if len(sentences) > 2:  # one that is left out whole takes its negations with it
-        del sentences[1:-1]
-    dropped, added = len(_NEGATES.findall(" ".join(sentences))), len(_NEGATES.findall(inserted))
-    if dropped != added:
-        return "it leaves out a negation" if dropped > added else "it adds a negation"
-    if not inserted:
-        return None
+def bracket_flaw(omitted: str, inserted: str) -> str | None:
+    """What is wrong with words in brackets in the place of others, or of none."""
     omitted = legible(omitted)
+    dropped, added = len(_NEGATES.findall(omitted)), len(_NEGATES.findall(inserted))
+    if dropped != added:
+        return _UNNEGATED if dropped > added else "it adds a negation"
     if _NUMBER.findall(omitted) != _NUMBER.findall(inserted):
         return "its brackets change a number"
     # Brackets may explain a pronoun or bend a word, but nothing here can vouch for a paraphrase.
     return None if _telling(omitted) <= set(terms(inserted)) else _REPLACED
 
 
-def splice_flaw(plain: str, start: int, end: int) -> str | None:
-    """What is wrong with joining the words on both sides of an ellipsis from `start` to `end`."""
-    # With the next letter, which tells whether a stop ends a sentence.
-    rest, resumed = plain[start:end].replace(VOID, ""), legible(plain[end : end + _REACH])
-    first, *others = (each.strip(" \n-*+\"'“”‘’") for each in _SENTENCE_END.split(rest + resumed[:1]))
-    if others:
-        resumes_midway = len(others[-1]) > 1
-        return "it joins parts of different sentences" if first and resumes_midway else None
-    rest = legible(rest).lstrip("$€£¥")
-    if _AMOUNT.match(resumed) and _NUMBER.search(rest):
+def ellipsis_flaw(plain: str, start: int, end: int) -> str | None:
+    """What is wrong with leaving out from `start` to `end`. Whole sentences may go, whatever they say."""
+    # The quotation may have the stop of its own sentence, and the next letter tells a stop from a dot.
+    stops = [each for each in _SENTENCE_END.finditer(plain, max(start - 3, 0), end + 1) if each.start() < end]
+    head = legible(plain[start : stops[0].start() if stops else end])
+    tail = legible(plain[stops[-1].end() : end]) if stops else ""
+    resumed = legible(plain[end : end + _REACH])
+    if _NEGATES.search(f"{head} {tail}"):
+        return _UNNEGATED
+    if stops:
+        return "it joins parts of different sentences" if words(head) and words(tail) else None
+    if _AMOUNT.match(resumed) and _NUMBER.search(head):
         return "its ellipsis puts one number in the place of another"
-    if _NAME.match(resumed) and _NAME.match(rest):
+    if _NAME.match(resumed) and _NAME.match(head):
         return "its ellipsis puts one name in the place of another"
     return None
 
@@ -115,6 +118,8 @@ def edge_flaw(plain: str, start: int, end: int, opening: str, closing: str) -> s
     before = _SENTENCE_END.split(_around(plain, start)[0])[-1].rstrip("\"'“‘").split()
     after = _SENTENCE_END.split(_around(plain, end)[1])[0].split()
     for inserted, neighbours in ((opening, before[::-1]), (closing, after)):
+        if inserted and (flaw := bracket_flaw("", inserted)):
+            return flaw
         if inserted and neighbours and (replaced := _telling(neighbours[0])):
             added = _telling(inserted)
             if added.isdisjoint(replaced) and not (added and added <= _telling(" ".join(neighbours))):

@@ -11,7 +11,7 @@ from functools import cached_property
 from itertools import islice, pairwise
 from typing import Literal
 
-from citebag.text.distortions import cut_flaw, edge_flaw, edit_flaw, name_flaw, splice_flaw, unit_flaw
+from citebag.text.distortions import bracket_flaw, cut_flaw, edge_flaw, ellipsis_flaw, name_flaw, unit_flaw
 from citebag.text.wording import legible, tokens, unmarked, without_bullets, without_optional
 
 Verdict = Literal["exact", "normalized", "near"]
@@ -25,7 +25,7 @@ _PROBES = 48
 _ELLIPSIS = r"[…⋯]+|\.(?: ?\.){2,3}"
 _EDIT = re.compile(
     rf"[\[(（【] ?(?:{_ELLIPSIS}|中略) ?[\])）】]|{_ELLIPSIS}|[\[(](?:sic!?|emphasis (?:added|mine))[\])]"
-    r"|([A-Za-z]{0,30}\[[^\[\]]{0,100}\][a-z]*)"
+    r"|([A-Za-z]{0,30}\[(?!\d{1,3}[\],–-])[^\[\]]{0,100}\][a-z]*)"  # a footnote's number is no edit
 )
 _CHANGED_CAPITAL = re.compile(r"(?<!\w)\[([^\W\d])\](?=[^\W\d])")
 _ENDS = " \t\r\n\0\"'‘’‚“”„«»‹›「」『』"
@@ -92,6 +92,8 @@ class Quote:
                 self.pieces.append(coded)
                 self.inserted.append("")
             self.inserted[-1] += (edit or "").replace("[", "").replace("]", "")
+        if self.unlisted and not self.pieces:  # all in brackets, which are then the source's own
+            self.pieces, self.inserted = [self.unlisted], ["", ""]
 
     def _code(self, plain: str) -> str:
         return "".join(self.codes.setdefault(key, chr(len(self.codes) + 1)) for key, _, _ in tokens(plain))
@@ -187,11 +189,9 @@ def _in_order(
 
 
 def _flaw(quote: Quote, spans: Sequence[Span], inserted: Sequence[str], plain: str) -> str | None:
-    gaps = [(end, start) for (_, end), (start, _) in pairwise(spans)]
-    omitted = ["", *(plain[start:end] for start, end in gaps), ""]
+    gaps = [(left[1], right[0], inserted[n]) for n, (left, right) in enumerate(pairwise(spans), 1)]
     flaws = (
-        *map(edit_flaw, omitted, inserted),
-        *(splice_flaw(plain, *gap) for gap, edit in zip(gaps, inserted[1:], strict=False) if not edit),
+        *(bracket_flaw(plain[a:b], edit) if edit else ellipsis_flaw(plain, a, b) for a, b, edit in gaps),
         edge_flaw(plain, spans[0][0], spans[-1][1], inserted[0], inserted[-1]),
         *(cut_flaw(plain, *span) for span in spans),
         unit_flaw(" ".join(plain[start:end] for start, end in spans), quote.plain),

@@ -4,19 +4,22 @@ import re
 from collections import defaultdict
 from collections.abc import Sequence
 from contextlib import suppress
+from heapq import nlargest
 from urllib.parse import unquote
 
 from citebag.model.errors import CitebagError
 from citebag.model.records import Json
 from citebag.model.sources import snapshot_urls
 from citebag.replay.answers import Citation, Quotation, read_answer
-from citebag.replay.quotations import Finding, best_finding
+from citebag.replay.quotations import Finding, best_finding, better
 from citebag.replay.seen import Exhibit, Seen, calls_of
 from citebag.replay.sieve import Sought
 from citebag.store.archive import Archive
 from citebag.store.sessions import Session
 from citebag.text.quotes import is_within
 from citebag.web.urls import loose_key
+
+_TEXTS_TRIED = 50  # for what a quotation that does not pass was meant to be
 
 
 def _key(target: str) -> str:
@@ -59,7 +62,8 @@ class _Evidence:
         finding = best_finding(sought, exhibits, self.seen, near=False)
         if finding and finding.match.likeness == 1:
             return finding
-        return best_finding(sought, exhibits, self.seen, near=True)
+        alike = nlargest(_TEXTS_TRIED, exhibits, key=lambda each: sought.resemblance(each.sieve.letters))
+        return better(finding, best_finding(sought, alike, self.seen, near=True))
 
     def quotation(self, quotation: Quotation) -> Json:
         finding = self._find(sought := Sought(quotation.text), self.exhibits)

@@ -35,7 +35,7 @@ _NEAR_PLACES = 4
 
 
 def _folded(run: re.Match[str]) -> str:
-    return _NO_LETTER.sub("", unicodedata.normalize("NFKD", run[0].replace("™", "")).casefold())
+    return _NO_LETTER.sub("", unicodedata.normalize("NFKD", run[0]).casefold())
 
 
 def _plainest(text: str) -> bytes:
@@ -92,7 +92,7 @@ class Sieve:
         self._text = text
         self._starts = [0, *(block.end() for block in _BLOCK.finditer(text))]
         blocks = [_letters(_LETTERED_MARK.sub("", text[a:b])) for a, b in pairwise(self._starts)]
-        self._letters = b"".join(blocks)
+        self.letters = b"".join(blocks)
         self._offsets = [0, *accumulate(map(len, blocks))]
 
     def find(self, sought: Sought, shown: Sequence[Span], *, near: bool) -> Match | None:
@@ -118,7 +118,7 @@ class Sieve:
             first, last = (bisect_right(self._starts, place) - 1 for place in (at, at + len(quote.written)))
             yield self._blocks(first, last)
         reach = len(sought.letters) + (len(quote.pieces) - 1) * ELLIPSIS_TOKENS * _TOKEN_BYTES
-        starts = _places(sought.needle, self._letters) if sought.needle else self._offsets
+        starts = _places(sought.needle, self.letters) if sought.needle else self._offsets
         for start, end in dict.fromkeys(self._around(at - reach, at + reach) for at in starts):
             if not sought.number or sought.number in _digits(self._text[start:end]):
                 yield start, end
@@ -132,7 +132,7 @@ class Sieve:
         slack, probes = size // 2 + 30, _slices(sought.letters, 5, 24)
         votes: Counter[int] = Counter()
         for offset, probe in probes.items():
-            cells = {(at - offset) // slack for at in islice(_places(probe, self._letters), _PLACES)}
+            cells = {(at - offset) // slack for at in islice(_places(probe, self.letters), _PLACES)}
             votes.update(cells | {cell - 1 for cell in cells})
         for cell, count in votes.most_common(2 * _NEAR_PLACES):
             if count >= len(probes) // 4:
