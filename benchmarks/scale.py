@@ -1,4 +1,4 @@
-"""What 100,000 calls and 20,000 pages in the archive add to start-up, a fetch, a replay and a search."""
+"""What 100,000 calls and 20,000 pages add to start-up, a fetch, a replay, a search and forgetting."""
 
 import asyncio
 import random
@@ -94,6 +94,24 @@ async def log(bag: Bag, rounds: int) -> None:
     at_most("citebag log", median((await interleave({"log": run}, range(rounds)))["log"]), 0.3, " s")
 
 
+async def forgetting(where: Scene, urls: list[str]) -> None:
+    async def forget(bag: Bag, url: str, _watch: Stopwatch) -> None:
+        assert "Erased." in bag.run("forget", "--url", url, "--yes").stdout
+
+    async def search(bag: Bag, url: str, watch: Stopwatch) -> None:
+        await forget(bag, url, watch)
+        bag.run("grep", "--all", "water")
+
+    for bag in where.bags.values():
+        bag.run("grep", "--all", "the index takes in the latest calls")
+    for title, trial, some in (
+        ("Forget a page", forget, urls[::2]),
+        ("Forget, then search", search, urls[1::2]),
+    ):
+        trials = {name: partial(trial, bag) for name, bag in where.bags.items()}
+        report(title, await interleave(trials, some))
+
+
 async def long_session(bag: Bag) -> None:
     calls = [call for call in bag.rows("log", LONGEST) if call["tool"] == "web_fetch"]
     middle, last = (
@@ -130,6 +148,7 @@ async def measure(data: Path, rounds: int) -> None:
         await searches(where.bags["large"], queries(data, rounds * 20))
         await log(where.bags["large"], rounds)
         await long_session(where.bags["large"])
+        await forgetting(where, urls[: rounds * 2])
 
 
 @click.command(help=__doc__)

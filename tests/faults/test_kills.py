@@ -1,5 +1,7 @@
 """A kill before every commit, rename, removal and sync of each kind of write."""
 
+import shutil
+
 import pytest
 
 from citebag.exchange.transcripts import importing
@@ -120,6 +122,15 @@ def test_an_archive_that_was_killed_while_it_was_made_can_be_used(bag):
     (file := bag.cwd / "a.md").write_text("Mine.")
     for _ in kills(bag, succeed, "files", "add", file):
         assert_whole(bag, [write(bag, "b.md", "Next.")])
+
+
+def test_a_rebuild_that_was_killed_is_no_archive_and_can_be_run_again(bag, tmp_path):
+    kept, new = [write(bag, "large.txt", LARGE)], Bag(tmp_path / "new", "http://127.0.0.1")
+    for _ in kills(bag, succeed, "rebuild", new.store):
+        if not (new.store / FILE_NAME).exists():
+            succeed(bag, "rebuild", new.store)
+        assert_whole(new, kept)
+        shutil.rmtree(new.store)
 
 
 def add_a_column(connection):

@@ -135,6 +135,7 @@ def test_an_erasure_that_a_reader_blocks_fails_and_the_next_run_finishes_it(bag,
 
     blocked = bag.run("forget", "mine", "--yes", check=False)
     assert (blocked.returncode, "unfinished" in blocked.stderr) == (1, True)
+    assert "latest is now another" in bag.run("forget", "latest", "--yes", check=False).stderr
     cursor.close()
     assert bag.run("forget", "mine", "--yes").stdout == "Erased.\n"
     assert_gone(bag, word)

@@ -8,6 +8,7 @@ from citebag.model.records import Blob, Record, hash_of
 from citebag.store import migrations
 from citebag.store.archive import Archive, Place
 from citebag.store.verify import verify
+from tests.faults.commands import answers, assert_whole, succeed, write
 
 PLACE = Place("ses_1", "w_1")
 
@@ -47,6 +48,19 @@ async def test_a_flipped_byte_is_named_and_never_served_until_a_fetch_heals_it(b
 
     bag.run("fetch", url)
     assert hash_of(bag.raw(snapshot)) == body
+
+
+def test_a_result_shares_its_page_text_and_outlives_it(bag, site):
+    text = random.Random(4).randbytes(4000).hex()
+    url = site.serve("/page", text, "text/plain")
+    (result,) = answers(bag, [("web_fetch", {"url": url})], session="fetched")
+    written = write(bag, "copy.txt", result)
+    digest = hash_of(result.encode())
+    assert text in result and len(stored(bag, digest)) < 500
+
+    succeed(bag, "forget", "fetched", "--yes")
+    assert_whole(bag, [written])
+    assert (bag.raw(digest).decode(), stored(bag, hash_of(text.encode()))) == (result, None)
 
 
 def filled(folder, *blobs):

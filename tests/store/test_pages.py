@@ -6,9 +6,15 @@ import shutil
 import pytest
 
 from citebag.model.errors import CitebagError
-from citebag.store.archive import Archive
+from citebag.model.records import Record
+from citebag.store import shares
+from citebag.store.archive import Archive, Place
 from citebag.store.rebuild import rebuild
+from citebag.store.sessions import list_sessions
 from citebag.store.verify import verify
+from citebag.store.workspaces import WorkspaceChoice, find_workspace
+from tests.faults.commands import answers, succeed
+from tests.support.bag import Bag
 from tests.support.wire import Wire
 
 
@@ -89,3 +95,52 @@ def test_what_is_whole_can_be_exported_and_served_after_a_rebuild(bag, results, 
     assert "not empty" in bag.run("rebuild", tmp_path / "new", check=False).stderr
     with Wire(bag, "--store", str(tmp_path / "new")) as wire:
         assert wire.call("file_read", path="notes.txt").endswith("Kept.")
+
+
+def test_a_rebuild_keeps_what_no_record_says_though_its_rows_are_lost(bag, site, tmp_path):
+    theirs, calls = Bag(tmp_path / "theirs", site.origin), [("web_fetch", {"url": site.serve("/", "Tides.")})]
+    answers(theirs, calls, session="theirs")
+    succeed(theirs, "export", "theirs", "-o", tmp_path / "in.zip")
+    answers(bag, calls, session="mine")
+    succeed(bag, "import", tmp_path / "in.zip")
+    with Archive(bag.store) as archive:
+        before = archive.all_entries()
+        with shares.joining(archive, "bucket", mine := list_sessions(archive)[-1].id):
+            archive.database.rows("DELETE FROM objects WHERE hash = ?", before[0].hash)  # the workspace's
+    spoil(bag.store, "records")
+
+    with Archive(bag.store) as old:
+        rebuild(old, tmp_path / "new")
+    with Archive(tmp_path / "new") as new:
+        after = [entry for entry in new.all_entries() if entry.kind != "tombstone"]
+        assert [(*each[2:6], bool(each.origin)) for each in after] == [
+            (*each[2:6], bool(each.origin)) for each in before
+        ]
+        assert shares.buckets_of(new, [mine]) == ["bucket"]
+        assert find_workspace(new, WorkspaceChoice.of(None, bag.cwd)) == before[0].id
+        assert verify(new).faults == []
+
+
+def test_a_file_that_lost_its_end_gives_up_the_rest(bag, results, tmp_path):
+    file = bag.store / "archive.db"
+    file.write_bytes(file.read_bytes()[:-30_000])
+    assert "citebag rebuild" in bag.run("verify", check=False).stderr
+    assert "error damaged: " in bag.run("forget", "s0", "--yes", check=False).stderr
+    bag.run("rebuild", tmp_path / "new")
+    with Archive(tmp_path / "new") as new:
+        kept = readable(new, results)
+        assert (kept.items() <= results.items(), len(kept) > 60, verify(new).faults) == (True, True, [])
+
+    file.write_bytes(bytes(200) + file.read_bytes()[200:])
+    assert "Restore a backup" in bag.run("verify", check=False).stderr
+
+
+def test_a_rebuild_that_a_server_overtakes_leaves_nothing(tmp_path):
+    def record(_size=0):
+        with Archive(tmp_path / "old") as server:
+            server.append(Place("w_1", "w_1"), [Record.new("note", (), {})])
+
+    record()
+    with Archive(tmp_path / "old") as old, pytest.raises(CitebagError, match="Stop your servers"):
+        rebuild(old, tmp_path / "new", record)
+    assert list((tmp_path / "new").iterdir()) == []

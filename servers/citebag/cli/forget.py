@@ -13,7 +13,7 @@ from citebag.forget.plan import forget as carry_out
 from citebag.forget.survey import Survey
 from citebag.forget.targets import PERMANENT, Targets, records_of_file
 from citebag.model.errors import CitebagError
-from citebag.store import erasure
+from citebag.store import erasure, traces
 from citebag.store.archive import Archive
 from citebag.store.exports import copies_of
 from citebag.store.sessions import get_session
@@ -56,7 +56,7 @@ def forget(
     citebag forget latest
     citebag forget --host intranet.example.org --yes
     """
-    archive = open_archive()
+    archive, limits = open_archive(), load_config().limits  # a bad config must not stop it halfway
     if not (names or urls or hosts or files or before or since or erasure.is_unfinished(archive)):
         raise click.UsageError("Name what to forget: an id, --url, --host, --file, --before or --since.")
     if workspace and (urls or hosts or not (names or files)):
@@ -74,14 +74,21 @@ def forget(
     if preview.erased or preview.amended or preview.objects:
         _say_preview(survey, preview)
         _say_copies(archive, preview.owners)
-        if not yes and not (sys.stdin.isatty() and click.confirm("Erase it?")):
-            sys.exit("Nothing was erased." + " Add --yes to erase it." * (not sys.stdin.isatty()))
+        if not yes:
+            _ask()
         carry_out(survey, targets)
     elif not erasure.is_unfinished(archive):
         say("Nothing in the archive matches.")
         return
-    finish(archive, load_config().limits)
+    finish(archive, limits)
     say("Erased.")
+
+
+def _ask() -> None:
+    if not sys.stdin.isatty():
+        sys.exit("Nothing was erased. Add --yes to erase it.")
+    if not click.confirm("Erase it?"):
+        sys.exit("Nothing was erased.")
 
 
 def _id_of(archive: Archive, name: str, workspace: str | None) -> str:
@@ -93,11 +100,14 @@ def _id_of(archive: Archive, name: str, workspace: str | None) -> str:
         return entry.id
     if archive.forgotten_at(name):
         return name
+    if name == "latest" and erasure.is_unfinished(archive):
+        cause = "the last erasure is unfinished, and if it took the latest session, latest is now another"
+        raise CitebagError("conflict", cause, "Run `citebag forget` alone to finish it.")
     try:
         return find_session(archive, name, workspace, elsewhere=False).id
-    except CitebagError:
-        if erasure.is_unfinished(archive):  # the name went with the run that was cut short
-            return name
+    except CitebagError as error:
+        if error.code == "not_found" and erasure.is_unfinished(archive):
+            return name  # it may have gone with the run that was cut short
         raise
 
 
@@ -109,10 +119,13 @@ def _ids_of_files(survey: Survey, files: tuple[str, ...], name: str | None) -> t
     for file in files:
         path = locate(workspace, file)
         spellings = {path} if isinstance(path, str) else {str(path), str(real_path(path))}
-        ids.update(*(records_of_file(survey, workspace.home.workspace, each) for each in spellings))
-    if not ids and not erasure.is_unfinished(archive):
-        cause = f"the workspace has never had {' or '.join(files)}"
-        raise CitebagError("not_found", cause, "`citebag files history` lists what it has had.")
+        found = set().union(*(records_of_file(survey, workspace.home.workspace, each) for each in spellings))
+        if not (found or isinstance(path, str)) and traces.is_indexed(archive, real_path(path)):
+            erasure.note_unfinished(archive, [erasure.FILES])  # it was searched, and never quoted
+        if not (found or erasure.is_unfinished(archive)):
+            cause = f"the workspace has never had {file}"
+            raise CitebagError("not_found", cause, "`citebag files history` lists what it has had.")
+        ids |= found
     return tuple(ids) or ("",)  # with no id at all, a date would name everything
 
 

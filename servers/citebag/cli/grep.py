@@ -3,7 +3,15 @@
 import click
 
 from citebag.capture.indexing import best_passages
-from citebag.cli.common import choose_workspace, json_option, open_archive, say, say_json, workspace_option
+from citebag.cli.common import (
+    choose_workspace,
+    json_option,
+    open_archive,
+    printable,
+    say,
+    say_json,
+    workspace_option,
+)
 from citebag.model.clock import to_the_second
 from citebag.model.layout import one_line
 from citebag.store.workspaces import find_workspace, workspace_names
@@ -29,7 +37,10 @@ def grep(
     """
     archive, query = open_archive(), " ".join(words)
     here = None if everywhere else find_workspace(archive, choose_workspace(workspace))
-    workspaces = [here] if here else [] if workspace and not everywhere else list(workspace_names(archive))
+    if workspace and not (here or everywhere):
+        click.echo(printable(f"There is no workspace {workspace}. `citebag log` lists them."), err=True)
+        return
+    workspaces = [here] if here else list(workspace_names(archive))
     rows = best_passages(archive.folder, workspaces, query, max_results)
     if as_json:
         say_json(rows)

@@ -1,5 +1,7 @@
 """`citebag log`."""
 
+from contextlib import suppress
+
 import click
 
 from citebag.cli.common import (
@@ -15,11 +17,12 @@ from citebag.cli.common import (
 )
 from citebag.model.calls import call_summary
 from citebag.model.clock import to_the_second
+from citebag.model.errors import CitebagError
 from citebag.model.records import Record
 from citebag.store.archive import Archive
 from citebag.store.database import FILE_NAME
 from citebag.store.sessions import list_sessions
-from citebag.store.workspaces import workspace_names
+from citebag.store.workspaces import WorkspaceChoice, find_workspace, workspace_names
 
 
 @click.command()
@@ -46,7 +49,10 @@ def log(session: str | None, workspace: str | None, as_json: bool) -> None:
 
 def _say_sessions(archive: Archive, workspace: str | None, as_json: bool) -> None:
     names = workspace_names(archive)
-    sessions = [each for each in list_sessions(archive) if workspace in (None, names.get(each.workspace))]
+    chosen = find_workspace(archive, WorkspaceChoice(workspace)) if workspace else None
+    if workspace and not chosen:
+        raise CitebagError("not_found", f"there is no workspace {workspace}", "`citebag log` lists them.")
+    sessions = list_sessions(archive, chosen)
     if as_json:
         say_json(each._asdict() | {"workspace_name": names.get(each.workspace)} for each in sessions)
         return
@@ -58,13 +64,19 @@ def _say_sessions(archive: Archive, workspace: str | None, as_json: bool) -> Non
         for each in sessions
     )
     say_table(("SESSION", "STARTED", "CALLS", "WORKSPACE", "CLIENT", "NAME"), rows)
-    paths = (*archive.folder.iterdir(), *archive.objects.folder.glob("*"))
-    size = sum(path.stat().st_size for path in paths if path.is_file())
-    say(f"\nThe archive takes {size_text(size)} on disk in {archive.folder}.")
+    say(f"\nThe archive takes {size_text(_size_on_disk(archive))} on disk in {archive.folder}.")
+
+
+def _size_on_disk(archive: Archive) -> int:
+    size = 0
+    for path in (*archive.folder.glob("*.db*"), *archive.objects.folder.glob("*")):
+        with suppress(FileNotFoundError):  # a server may remove its log or a partial file meanwhile
+            size += path.stat().st_size
+    return size
 
 
 def say_calls(archive: Archive, session: str, as_json: bool) -> None:
-    calls = archive.records(session, "call")
+    calls = archive.undamaged(archive.entries(session, "call"))
     if as_json:
         say_json(call.fields for call in calls)
         return

@@ -1,7 +1,6 @@
 """`citebag verify`."""
 
 import re
-import sys
 from collections.abc import Iterable
 from dataclasses import asdict
 from pathlib import Path
@@ -59,9 +58,11 @@ def _verify_archive(as_json: bool) -> None:
     else:
         say_faults(report.faults)
     if report.faults:
-        sys.exit(
-            f"error damaged: {len(report.faults)} faults in {counts}. All that is not named is whole: "
-            "`citebag export --skip-damaged` takes it out, and `citebag rebuild` makes a new archive of it."
+        faults = f"{len(report.faults)} fault{'s' * (len(report.faults) > 1)}"
+        raise Damaged(
+            f"{faults} in {counts}",
+            "All that is not named is whole: `citebag export --skip-damaged` takes it out, "
+            "and `citebag rebuild` makes a new archive of it.",
         )
     if not as_json:
         say(f"ok: {counts} verified")

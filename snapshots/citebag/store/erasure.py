@@ -15,7 +15,7 @@ from citebag.store.keys import keys_of, paths_of
 # What an unfinished erasure has yet to clear.
 RECORDS = "records"
 FILES = "files"
-PACKAGES = "packages/"  # then the id of a workspace, or of a replay
+PACKAGES = "packages/"  # then the workspace's id
 
 
 def erase(
@@ -76,7 +76,7 @@ def _unindex(archive: Archive, entries: Iterable[Entry]) -> set[str]:
         if paths_of(record):
             traces.add(FILES)
         if added_packages(record):
-            traces.update((PACKAGES + entry.workspace, PACKAGES + entry.owner))
+            traces.add(PACKAGES + entry.workspace)
     if unread:  # only a scan can find their rows
         traces.add(FILES)
         ids = json.dumps([entry.id for entry in unread])

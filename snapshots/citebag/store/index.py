@@ -19,6 +19,7 @@ from citebag.store.database import Database
 FILE_NAME = "index.db"
 FILES = "files "  # begins the name of a scope of files
 _VECTOR_ROWS = 500
+_REWRITE_PARTS = 400  # so many parts are rewritten in the time that it takes to erase one in place
 # The document with this key, or those below it as a folder. "0" follows "/".
 _BELOW = "(:below = '' OR key = :below OR (key > :below || '/' AND key < :below || '0'))"
 
@@ -74,6 +75,10 @@ def _m002_texts_gaps_and_vectors(connection: apsw.Connection) -> None:
     """)
 
 
+def _m003_terms(connection: apsw.Connection) -> None:
+    connection.execute("ALTER TABLE parts ADD COLUMN terms BLOB")
+
+
 def is_searched(call: Record, snapshot: Record, owner: str) -> bool:
     """Whether a call brings a snapshot, which `owner` retrieved, into the index of its workspace.
 
@@ -92,20 +97,23 @@ def discard(folder: Path) -> None:
 
 class Index:
     def __init__(self, folder: Path) -> None:
-        steps = [_m001_scopes_documents_and_parts, _m002_texts_gaps_and_vectors]
+        steps = [_m001_scopes_documents_and_parts, _m002_texts_gaps_and_vectors, _m003_terms]
         self.database = Database(folder / FILE_NAME, steps, create=True, durable=False)
 
     def scope(self, name: str) -> "Scope":
         find = "SELECT id FROM scopes WHERE name = ?"
+        # Files change often, so their terms are only hidden. A page keeps its terms, to be erased by them.
+        hides = name.startswith(FILES)
         if (number := self.database.value(find, name)) is None:
             with self.database.transaction():
                 self.database.rows("INSERT OR IGNORE INTO scopes (name, done) VALUES (?, 0)", name)
                 number = self.database.value(find, name)
                 self.database.rows(
                     f"CREATE VIRTUAL TABLE IF NOT EXISTS terms_{number} USING fts5"
-                    """(terms, content='', contentless_delete=1, tokenize="ascii tokenchars '_.+#'")"""
+                    f"(terms, content='', contentless_delete={hides:d}, "
+                    """tokenize="ascii tokenchars '_.+#'")"""
                 )
-        return Scope(self.database, number)
+        return Scope(self.database, number, hides)
 
     def scope_names(self) -> list[str]:
         return [name for (name,) in self.database.rows("SELECT name FROM scopes")]
@@ -114,8 +122,9 @@ class Index:
 class Scope:
     """Documents by key. A label is the id of the record that has the document, or else a stamp."""
 
-    def __init__(self, database: Database, number: int) -> None:
+    def __init__(self, database: Database, number: int, hides: bool) -> None:
         self._database = database
+        self._hides = hides
         self._number = number
         self._table = f"terms_{number}"
 
@@ -151,8 +160,13 @@ class Scope:
             "INSERT INTO documents VALUES (NULL, ?, ?, ?) RETURNING id", self._number, key, label
         )
         for part in parts:
+            terms = None if self._hides else zstd.compress(part.terms.encode())
             row = value(
-                "INSERT INTO parts VALUES (NULL, ?, ?, ?) RETURNING id", document, part.start, part.end
+                "INSERT INTO parts VALUES (NULL, ?, ?, ?, ?) RETURNING id",
+                document,
+                part.start,
+                part.end,
+                terms,
             )
             value(f"INSERT INTO {self._table} (rowid, terms) VALUES (?, ?)", row, part.terms)
 
@@ -236,13 +250,37 @@ class Scope:
         ):
             run("DELETE FROM texts WHERE document = ?", document)
             run("DELETE FROM gaps WHERE document = ?", document)
-            for (row,) in run("DELETE FROM parts WHERE document = ? RETURNING id", document):
-                run(f"DELETE FROM {self._table} WHERE rowid = ?", row)
+            for row, terms in run("DELETE FROM parts WHERE document = ? RETURNING id, terms", document):
+                self._remove_terms(row, terms)
                 run("DELETE FROM vectors WHERE part = ?", row)
 
-    def compact(self) -> None:
-        """Drop the terms of removed documents, which `remove` only hides."""
-        self._database.rows(f"INSERT INTO {self._table} ({self._table}) VALUES ('optimize')")
+    def _remove_terms(self, row: int, packed: bytes) -> None:
+        table = self._table
+        if self._hides:
+            self._database.rows(f"DELETE FROM {table} WHERE rowid = ?", row)
+            return
+        try:
+            terms = zstd.decompress(packed).decode()
+        except (zstd.ZstdError, UnicodeDecodeError) as error:
+            raise Damaged(f"{self._database.path} is damaged") from error
+        self._database.rows(
+            f"INSERT INTO {table} ({table}, rowid, terms) VALUES ('delete', ?, ?)", row, terms
+        )
+
+    def erase(self, keys: Collection[str]) -> None:
+        """Remove documents so that none of their terms is left: in place, or by rewriting all, if quicker."""
+        run, table = self._database.rows, self._table
+        count = "SELECT count(*) FROM parts WHERE document = ?"
+        going = sum(self._database.value(count, self._document(key)) for key in keys)
+        in_place = not self._hides and going * _REWRITE_PARTS < self._database.value(
+            f"SELECT count(*) FROM {table}_docsize"
+        )
+        if not self._hides:
+            run(f"INSERT INTO {table} ({table}, rank) VALUES ('secure-delete', ?)", int(in_place))
+        for key in keys:
+            self.remove(key)
+        if not in_place:
+            run(f"INSERT INTO {table} ({table}) VALUES ('optimize')")
 
     def search(
         self, terms: Sequence[str], limit: int, keys: Collection[str] | None = None, below: str = ""

@@ -37,6 +37,18 @@ def clear(archive: Archive) -> None:
         archive.database.rows("DELETE FROM unfinished_erasures WHERE rowid <= ?", max(unfinished, default=0))
 
 
+def is_indexed(archive: Archive, path: Path) -> bool:
+    """Whether a search has put the text of this host file, or of one below it, in the index."""
+    if not (archive.folder / index.FILE_NAME).exists():
+        return False
+    try:
+        search = index.Index(archive.folder)
+        with closing(search.database):
+            return any(search.scope(name).labels(path.as_posix()) for name in search.scope_names())
+    except Damaged:
+        return True
+
+
 def _sweep_loose_files(archive: Archive) -> None:
     archive.objects.drop_partials()
     # Under the write lock, so that a file cannot be registered between the look and the removal.
@@ -80,14 +92,14 @@ def _stale(archive: Archive, scope: index.Scope) -> list[str]:
 
 
 def _clear_pages(archive: Archive, scope: index.Scope, workspace: str) -> None:
-    heirs = {text: _other_snapshot(archive, text, workspace) for text in _stale(archive, scope)}
-    for text, heir in heirs.items():
-        if heir:
-            scope.relabel(text, heir)
+    going = []
+    for text in _stale(archive, scope):
+        if other := _other_snapshot(archive, text, workspace):
+            scope.relabel(text, other)
         else:
-            scope.remove(text)
-    if not all(heirs.values()):
-        scope.compact()
+            going.append(text)
+    if going:
+        scope.erase(going)
 
 
 def _other_snapshot(archive: Archive, text: str, workspace: str) -> str | None:
@@ -104,11 +116,9 @@ def _other_snapshot(archive: Archive, text: str, workspace: str) -> str | None:
 
 def _clear_files(archive: Archive, scope: index.Scope) -> None:
     # Every granted file goes, since its label is a stamp and any may be the one.
-    for key in _stale(archive, scope):
-        scope.remove(key)
-    # The terms of earlier versions linger, and an earlier one may be the newest now.
-    scope.compact()
-    scope.mark_done(0)
+    # This also drops the hidden terms of earlier versions.
+    scope.erase(_stale(archive, scope))
+    scope.mark_done(0)  # an earlier version may be the newest now
 
 
 def _flush(database: Database) -> None:
@@ -127,4 +137,4 @@ def _flush(database: Database) -> None:
     finally:
         database.connection.set_busy_timeout(BUSY_SECONDS * 1000)
     cause = f"the erasure is unfinished, because another program is reading {database.path}"
-    raise CitebagError("store_unavailable", cause, "Close it, then run `citebag forget` again.")
+    raise CitebagError("store_unavailable", cause, "Close it, then run `citebag forget` alone.")

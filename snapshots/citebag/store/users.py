@@ -52,8 +52,8 @@ def has_more_than(archive: Archive, owner: str, ids: set[str]) -> bool:
 def refs_of_damaged(archive: Archive, entry: Entry) -> list[str]:
     """What its keys remember of a record that cannot be read. This is a scan."""
     sql = (
-        "SELECT hash FROM (SELECT ?1 || lower(hex(substr(key, 2))) AS start FROM keys "
+        "SELECT hash FROM (SELECT ?1 || lower(hex(substr(key, 2))) AS head FROM keys "
         "WHERE id = ?2 AND substr(key, 1, 1) = ?3) "
-        "CROSS JOIN objects WHERE hash BETWEEN start AND start || 'g'"
+        "CROSS JOIN objects WHERE hash BETWEEN head AND head || 'g'"
     )
     return [digest for (digest,) in archive.database.rows(sql, HASH_PREFIX, entry.id, keys.REF)]
