@@ -136,7 +136,7 @@ def _attempts(quote: Quote, text: str, plain: str, stretches: Sequence[Span]) ->
     """From the strictest to the most lenient."""
     yield _verbatim(quote, text, plain, stretches)
     readings = []
-    for reading in dict.fromkeys((plain, without_optional(plain))):
+    for reading in dict.fromkeys((plain, without_optional(plain, quote.codes))):
         readings.append(coded := _Coded(reading, quote.codes))
         ranges = [(bisect_left(coded.starts, a), bisect_left(coded.starts, b)) for a, b in stretches]
         for unedited in dict.fromkeys((quote.whole, quote.unlisted)):

@@ -35,7 +35,7 @@ _NEAR_PLACES = 4
 
 
 def _folded(run: re.Match[str]) -> str:
-    return _NO_LETTER.sub("", unicodedata.normalize("NFKD", run[0]).casefold())
+    return _NO_LETTER.sub("", unicodedata.normalize("NFKD", run[0].replace("™", "")).casefold())
 
 
 def _plainest(text: str) -> bytes:
