@@ -12,8 +12,8 @@ import numpy as np
 import trafilatura
 
 from citebag.model.records import zstd
-from citebag.text.html import tree
-from citebag.text.html.main import blocks, features, menus
+from citebag.text.html import metadata, tree
+from citebag.text.html.main import blocks, features, genre, menus
 from citebag.text.html.main.arrays import Array
 from training import labels
 
@@ -51,14 +51,16 @@ def fold_of(site: str, folds: int) -> int:
 
 
 def example(record: Record) -> Example | None:
-    document = tree.load(record["html"], None, record["url"])
+    document = tree.parse_page(record["html"], None)
+    types = metadata.declared(document).types
+    tree.keep_visible(document, record["url"])
     body = document.select_one("body")
     if body is None:
         return None
     menus.empty(body)
     if len((page := blocks.read(document, body)).texts) < 2:
         return None
-    layout, truth = features.describe(page), record["truth"]
+    layout, truth = features.describe(page, genre.signs(document, types)), record["truth"]
     # Long blocks count most in a score over words, yet a stray line spoils a page too.
     weights = layout.size + 25
     if "text" in truth:

@@ -7,13 +7,14 @@ import numpy as np
 from scipy import optimize, sparse, special  # type: ignore[import-untyped]
 
 from citebag.text.html.main.arrays import Array
-from citebag.text.html.main.features import Bag, Layout
+from citebag.text.html.main.features import Layout
 from citebag.text.html.main.model import SLOTS, Lexicon, Network
+from citebag.text.html.main.wording import Bag
 from training.examples import Example
 
 BATCH = 256
 HIDDEN = (64, 32)
-STEPS = 3000
+STEPS = 5000
 DECAY = 1.5
 DROP = 0.15
 

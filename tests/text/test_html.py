@@ -95,7 +95,7 @@ def test_each_frame_of_a_frameset_is_a_link():
 
 @pytest.mark.parametrize("is_confident", [True, False])
 def test_main_content_is_written_alike_whoever_chose_it(monkeypatch, is_confident):
-    monkeypatch.setattr(page, "keep_main", lambda document: is_confident)
+    monkeypatch.setattr(page, "keep_main", lambda document, types: is_confident)
     parts = [
         "<pre>if ok:\n    run()\n\nstop()</pre>",
         "<span hidden>A secret.</span>10<sup>3</sup>",

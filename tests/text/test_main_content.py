@@ -157,7 +157,7 @@ def test_a_huge_page_needs_little_memory(count):
     document = tree.load(site(tagged(["word " * (600_000 // count)] * count)).encode(), None, "")
     tracemalloc.start()
     try:
-        keep_main(document)
+        keep_main(document, "")
         assert tracemalloc.get_traced_memory()[1] < 100 << 20
     finally:
         tracemalloc.stop()
@@ -172,7 +172,7 @@ def test_any_tangle_of_tags_keeps_some_of_its_text():
             for tag in chooser.choices(tags, k=chooser.randrange(150))
         ]
         document = tree.load(f"{''.join(pieces)}!".encode(), "utf-8", "")
-        keep_main(document)
+        keep_main(document, "")
         assert document.text.strip()
 
 
@@ -222,3 +222,16 @@ def test_a_folder_listing_and_a_framed_page_keep_their_links():
     ]
     assert "(https://a.test/x/long-1.2.3.tar.gz) 01-Jan-2027 5M" in texts[0]
     assert "[Embedded page](https://a.test/report.pdf)" in texts[1]
+
+
+def test_margins_are_emptied_only_around_a_main_part_that_says_more():
+    def emptied(html):
+        body = tree.load(html.encode(), None, "").select_one("body")
+        menus.empty(body)
+        return body.text
+
+    story, margins = tagged(paragraphs(3)), "<header><h1>Title</h1></header><footer>Imprint</footer>"
+    assert "Imprint" not in emptied(f"<main>{story}</main>{margins}")
+    assert "Title" in emptied(f"<main>{story}</main>{margins}")
+    assert "Imprint" in emptied(f"<div>{story}</div>{margins}")
+    assert "Imprint" in emptied(f"<main>Hi</main>{margins}")

@@ -31,7 +31,7 @@ _RAW_TEXT = "script, style, noscript, iframe, noembed, noframes, textarea, title
 
 
 def is_large(body: bytes) -> bool:
-    return len(body) > PART_BYTES and len(body) + _TAG_BYTES * body.count(b"<") > _WHOLE_BYTES
+    return len(body) > 2 * PART_BYTES and len(body) + _TAG_BYTES * body.count(b"<") > _WHOLE_BYTES
 
 
 def parts(utf8: bytes) -> Iterator[Document]:

@@ -37,7 +37,8 @@ def render(document: Document, base: str) -> str:
     _free_blocks(document)
     tables.rewrite(document)
     text = document.text
-    if "# " in text or "```" in text or "~~~" in text:
+    # A search for one character is many times quicker than for several.
+    if any(mark[0] in text and mark in text for mark in ("# ", "```", "~~~")):
         _escape_line_starts(document)
     if "<" in text and INLINE_TAG.search(text):
         _shield_quoted_tags(document)

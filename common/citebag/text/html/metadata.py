@@ -4,7 +4,7 @@ import html
 import re
 from collections.abc import Iterator
 from datetime import date as Date
-from typing import Any
+from typing import Any, NamedTuple
 
 from turbohtml import Document
 
@@ -35,8 +35,15 @@ DAY = re.compile(r"\s*(\d{4})[-/.]?(\d\d|\d(?=[-/.]))[-/.]?(\d\d?)")
 MAX_CHARS = 300
 
 
-def declared(document: Document) -> tuple[str, str | None, str | None]:
-    """The title, author and date that meta tags and JSON-LD give, so before scripts are removed."""
+class Declared(NamedTuple):
+    title: str
+    author: str | None
+    date: str | None
+    types: str  # schema.org's names for the things on the page, such as "Product BreadcrumbList"
+
+
+def declared(document: Document) -> Declared:
+    """What meta tags and JSON-LD give, so before scripts are removed."""
     tags: dict[str, list[str]] = {}
     for tag in document.select("meta[content]"):
         name = tag.attr("name") or tag.attr("property") or tag.attr("itemprop") or ""
@@ -52,10 +59,11 @@ def declared(document: Document) -> tuple[str, str | None, str | None]:
         *(day for name in DATE_TAGS for day in tags.get(name, [])),
     ]
     title = document.select_one("title:not(svg title)")
-    return (
+    return Declared(
         plain("" if title is None else title.text) or plain(tags.get("og:title", [""])[0]),
         next(filter(None, map(_byline, authors)), None),
         next(filter(None, map(_day, dates)), None),
+        " ".join(name for thing in things for name in _list(thing.get("@type")) if isinstance(name, str)),
     )
 
 

@@ -26,7 +26,7 @@ _MOST_LEVELS = 32
 
 def may_have_spilled(document: Document) -> bool:
     return all(
-        document.xpath("/*" * depth) for depth in (40, _NEAR_LIMIT)
+        document.xpath("/*" * depth) for depth in (80, _NEAR_LIMIT)
     )  # the first is quicker to rule out
 
 

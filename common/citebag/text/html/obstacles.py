@@ -99,13 +99,17 @@ def _says_much(body: Element) -> bool:
     said = 0
     for paragraph in body.iter_elements("p"):  # on most pages the first few settle it
         if paragraph.closest(SURROUNDINGS) is None and paragraph.select_one(f"p, {SURROUNDINGS}") is None:
-            said += len(_words(paragraph.text))
+            said += _length(paragraph.text)
             if said > MAX_WALL_CHARS:
                 return True
     if len(text := body.text) > MAX_SOURCE_CHARS:
         return True
     around = body.select(f":is({SURROUNDINGS}):not(:is({SURROUNDINGS}) *)")
-    return len(_words(text)) - sum(len(_words(part.text)) for part in around) > MAX_WALL_CHARS
+    return _length(text) - sum(_length(part.text) for part in around) > MAX_WALL_CHARS
+
+
+def _length(text: str) -> int:
+    return len(" ".join(text.split()))
 
 
 def _words(text: str) -> str:
@@ -148,7 +152,7 @@ def _is_login(document: Document, title: str, lines: list[str]) -> bool:
     if any(re.search(SIGN_IN, heading) for heading in headings):
         return sum(len(line) > PROSE_CHARS for line in lines) <= 1
     form = field.closest("form")
-    in_form = 0 if form is None else len(_words(form.text))
+    in_form = 0 if form is None else _length(form.text)
     has_password = any(each.attr("type") == "password" for each in fields)
     return has_password and len(text) < 500 and len(text) - in_form < 60
 

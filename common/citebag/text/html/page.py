@@ -23,7 +23,7 @@ def convert(body: bytes, charset: str | None, url: str, format: Format) -> Docum
     if large.is_large(body):
         return _in_parts(body, charset, url, format)
     document = tree.parse_page(body, charset)
-    title, author, date = metadata.declared(document)
+    title, author, date, types = metadata.declared(document)
     tree.keep_visible(document, url)
     title = title or metadata.shown_title(document)
     author = author or metadata.shown_author(document)
@@ -32,7 +32,7 @@ def convert(body: bytes, charset: str | None, url: str, format: Format) -> Docum
     base = links.base(document)
     if format == "full" or obstacle:
         text, extractor = markdown.render(document, base), TURBOHTML
-    elif keep_main(document) and (text := markdown.render(document, base)):
+    elif keep_main(document, types) and (text := markdown.render(document, base)):
         extractor = OWN_EXTRACTOR
     else:
         text, extractor = _ask_again(body, charset, url)
@@ -50,7 +50,7 @@ def decode_text(body: bytes, charset: str | None) -> str:
 
 def _raw(body: bytes, charset: str | None) -> Document:
     start = _parse_start(body, charset)
-    title, author, date = metadata.declared(start)
+    title, author, date, _ = metadata.declared(start)
     return Document(tree.decode(body, start.encoding), title, TURBOHTML, author, date)
 
 
@@ -64,7 +64,7 @@ def _parse_start(body: bytes, charset: str | None) -> turbohtml.Document:
 
 def _in_parts(body: bytes, charset: str | None, url: str, format: Format) -> Document:
     start = _parse_start(body, charset)
-    title, author, date = metadata.declared(start)
+    title, author, date, _ = metadata.declared(start)
     links.set_base(start, url)
     base, encoding = links.base(start), start.encoding
     del start

@@ -8,11 +8,11 @@ os.environ.setdefault("VECLIB_MAXIMUM_THREADS", "1")
 
 from turbohtml import Document
 
-from citebag.text.html.main import blocks, features, menus, model, pruning, selection
+from citebag.text.html.main import blocks, features, genre, menus, model, pruning, selection
 
 # Larger pages are books and listings, nearly all content, and their features would fill memory.
 MOST_BLOCKS = 12_000
-TOO_MANY_NODES = "count(//node()) > 120000"
+TOO_MANY_NODES = "count(/descendant::node()) > 120000"
 SET_APART = (
     "nav, dialog, [role=navigation], [role=dialog],"
     " :is(header, footer, aside):not(:is(main, article, [role=main]) *, :has(h1))"
@@ -21,8 +21,11 @@ SET_APART = (
 CONFIDENT = 0.3
 
 
-def keep_main(document: Document) -> bool:
-    """Prune the document to its main content, and tell whether that choice is confident."""
+def keep_main(document: Document, types: str) -> bool:
+    """Prune the document to its main content, and tell whether that choice is confident.
+
+    `types` are those that the page declared in its scripts.
+    """
     if (body := document.find("body")) is None:
         return True
     menus.empty(body)
@@ -31,7 +34,7 @@ def keep_main(document: Document) -> bool:
         return True
     if len(page.texts) < 2:
         return True
-    layout = features.describe(page)
+    layout = features.describe(page, genre.signs(document, types))
     if selection.is_plain(layout):
         keep, expected = selection.of_plain_page(page, layout), 1.0
     else:

@@ -1,5 +1,6 @@
 """Sums, windows and walks up a tree, over whole arrays."""
 
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -8,31 +9,52 @@ from numpy.typing import NDArray
 Array = NDArray[Any]
 
 
-def log(values: Array | float) -> Array:
+def integers(values: Iterable[int]) -> Array:
+    return np.fromiter(values, np.int64)
+
+
+def where(values: Array) -> Array:
+    """As `np.flatnonzero`, whose layers of Python take longer than its work on a page's arrays."""
+    return values.nonzero()[0]
+
+
+def changes(values: Array) -> Array:
+    """Which values differ from the one before. The first does."""
+    changed = np.empty(len(values), bool)
+    changed[:1] = True
+    changed[1:] = values[1:] != values[:-1]
+    return changed
+
+
+def log(values: Array) -> Array:
     """Counts and sizes, brought near the range of the other features."""
     scaled: Array = np.log1p(values) / 8
     return scaled
 
 
 def running(values: Array) -> Array:
-    """The sum of all values before each position, the end included."""
-    sums = np.zeros(len(values) + 1)
-    sums[1:] = values
-    np.add.accumulate(sums, out=sums)
-    return sums
+    """Along each row, the sum of all values before each position, the end included."""
+    sums = np.zeros((*values.shape[:-1], values.shape[-1] + 1))
+    sums[..., 1:] = values
+    return np.add.accumulate(sums, axis=-1, out=sums)
 
 
-def shifted(values: Array, by: int) -> Array:
-    moved = np.zeros(len(values))
-    if by > 0:
-        moved[by:] = values[:-by]
-    else:
-        moved[:by] = values[-by:]
+def between(sums: Array, start: Array, stop: Array) -> Array:
+    """Totals over ranges, from running sums. A range may reach past either end."""
+    totals: Array = sums.take(stop, -1, mode="clip") - sums.take(start, -1, mode="clip")
+    return totals
+
+
+def neighbours(values: Array) -> Array:
+    """Along each row, the value before each position and the value after it."""
+    moved = np.zeros((2, *values.shape))
+    moved[0, ..., 1:], moved[1, ..., :-1] = values[..., :-1], values[..., 1:]
     return moved
 
 
-def window(values: Array, reach: int) -> Array:
-    return np.convolve(values, np.full(2 * reach + 1, 1 / (2 * reach + 1)))[reach:-reach]
+def stacked(parts: list[Array], length: int) -> Array:
+    """One table of all the rows of these arrays, whatever their shapes."""
+    return np.concatenate(parts, axis=None, dtype=np.float32).reshape(-1, length)
 
 
 def along_ancestors(combine: np.ufunc, values: Array, parent: Array) -> Array:
@@ -47,7 +69,7 @@ def along_ancestors(combine: np.ufunc, values: Array, parent: Array) -> Array:
 
 def shared_container(first: Array, last: Array, block: int, count: int) -> tuple[Array, Array]:
     """For each block, the range of the smallest element that holds both it and `block`."""
-    around = np.flatnonzero((first <= block) & (last > block))  # from the outside in
+    around = where((first <= block) & (last > block))  # from the outside in
     starts, stops, blocks = first[around], last[around], np.arange(count)
     level = np.minimum(starts.searchsorted(blocks, "right"), (-stops).searchsorted(-blocks)) - 1
     return starts[level], stops[level]

@@ -1,19 +1,16 @@
 """A page as flat arrays: its elements, and its text cut into blocks that are kept or dropped whole."""
 
 from collections import defaultdict
-from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import count, pairwise, repeat
-from operator import attrgetter
-from typing import TypeVar, cast
+from typing import Any
 
 import numpy as np
-from turbohtml import Document, Element, Node, Text
+from turbohtml import Document, Element, Text
 
 from citebag.text.html import links
-from citebag.text.html.main.arrays import Array, along_ancestors, follow
-
-Item = TypeVar("Item")
+from citebag.text.html.main.arrays import Array, along_ancestors, changes, follow, integers, where
 
 # What an element is. Each tag or ARIA role stands for its kind's name.
 KINDS = {
@@ -60,6 +57,7 @@ _FLAGS = {
     tag: _BITS.get(tag, 0) | _LAYOUT.get(tag, 0) | _BLOCK * (tag in BLOCKS)
     for tag in {*_BITS, *_LAYOUT, *BLOCKS}
 }
+_DESCRIPTION = 'meta:is([name="description" i], [property="og:description"])'
 
 
 @dataclass(frozen=True)
@@ -68,10 +66,9 @@ class Page:
 
     title: str
     description: str
-    type: str  # Open Graph's
     host: str
     elements: list[Element]
-    names: list[str]  # each combination of tag, class, id and schema.org property that holds text
+    names: list[str]  # each combination of tag, class, id and schema.org property that holds a block
     name: Array  # an element's place in `names`
     parent: Array
     kind: Array
@@ -80,113 +77,132 @@ class Page:
     end: Array  # the first element after its descendants
     first: Array  # an element's blocks are first:last
     last: Array
-    runs: list[Text]
+    runs: list[Text]  # the text nodes that are not blank
     run_parent: Array
     run_block: Array
     run_length: Array
+    first_run: Array  # of each block
     texts: list[str]
     holder: Array  # the innermost element around all of a block
     undivided: Array  # which blocks are a whole code sample, data table or list of choices
 
+    @cached_property
+    def around(self) -> Array:
+        """The kinds of element that each block lies in."""
+        around: Array = self.within[self.holder]
+        return around
+
     def marked(self, kinds: int) -> Array:
         """Which blocks lie in an element of one of these kinds."""
-        marked: Array = self.within[self.holder] & kinds != 0
-        return marked
+        return (self.around & kinds).astype(bool)
+
+
+class _Walk:
+    """The one visit that Python pays to each node. All that follows is done on whole arrays."""
+
+    def __init__(self, body: Element) -> None:
+        numbers: dict[Any, int] = {body: 0}
+        tags, parents, runs_before = ["body"], [0], [0]
+        runs, run_parents, run_texts = [], [], []
+        for node in body.descendants:
+            if type(node) is Text:
+                if text := node.data.strip():
+                    runs.append(node)
+                    run_parents.append(numbers[node.parent])
+                    run_texts.append(" ".join(text.split()) if "\n" in text else text)
+            elif type(node) is Element:
+                numbers[node] = len(tags)
+                tags.append(node.tag)
+                parents.append(numbers[node.parent])
+                runs_before.append(len(runs))
+        self.numbers, self.elements, self.tags = numbers, list(numbers), tags
+        self.parent, self.runs_before = integers(parents), integers(runs_before)
+        self.runs, self.run_parent, self.run_texts = runs, integers(run_parents), run_texts
 
 
 def read(document: Document, body: Element) -> Page:
-    """Nodes are visited by `map` and related by numpy, which takes half the time of a loop over them."""
-    nodes: list[Node] = [body, *body.descendants]
-    types = _numbers(map({Element: 1, Text: 2}.get, map(type, nodes), repeat(0)))
-    element_places, text_places = np.flatnonzero(types == 1), np.flatnonzero(types == 2)
-    elements = cast(list[Element], _pick(nodes, element_places))
-    data = list(map(attrgetter("data"), _pick(nodes, text_places)))
-    lengths = _numbers(map(len, map(str.strip, data)))
-    run_places = text_places[lengths > 0]
-    runs = cast(list[Text], _pick(nodes, run_places))
-    numbers = dict(zip(elements, range(len(elements)), strict=True))
-    parent, run_parent = (
-        _numbers(map(numbers.get, map(attrgetter("parent"), each), repeat(0))) for each in (elements, runs)
-    )
-    tags = list(map(attrgetter("tag"), elements))
-    flags = _numbers(map(_FLAGS.get, tags, repeat(0)))
-    for element in body.select("[role]"):
-        if bit := _BITS.get(element.attr("role") or ""):
-            flags[numbers[element]] |= bit
-    for number in np.flatnonzero(flags & _TABLE).tolist():
-        flags[number] |= _WHOLE if _holds_data(elements[number]) else 0
+    walk = _Walk(body)
+    parent, run_parent, start = walk.parent, walk.run_parent, walk.runs_before
+    own = np.arange(len(parent))
+    annotated = body.select("[id], [role], [itemprop]")
+    flags = _flags(walk, annotated)
     within = along_ancestors(np.bitwise_or, flags, parent)
-    whole, own = within & _WHOLE != 0, np.arange(len(elements))
+    whole = within & _WHOLE != 0
     # The element whose block an element's own text joins.
     owner = follow(np.where((flags & _BLOCK != 0) & ~whole[parent], own, parent))
     last_child = own.copy()
     np.maximum.at(last_child, parent, own)
     end = follow(last_child) + 1
 
-    breaks = np.diff(element_places[flags & _BREAK != 0].searchsorted(run_places), prepend=0)
-    opens = (np.diff(owner[run_parent], prepend=-1) != 0) | ((breaks > 1) & ~whole[run_parent])
-    run_block = opens.cumsum() - 1
-    pieces = np.full(len(nodes), "", object)
-    pieces[element_places[flags & (_BLOCK | _BREAK) != 0]] = " "
-    pieces[text_places] = np.fromiter(data, object, len(data))
+    run_owner = owner[run_parent]
+    breaks_before = np.bincount(start[flags & _BREAK != 0], minlength=len(run_parent) + 1)[:-1]
+    opens = changes(run_owner) | ((breaks_before > 1) & ~whole[run_parent])
+    # One entry more than there are runs, for what follows the last.
+    block_at = np.concatenate([opens, [True]]).cumsum() - 1
+    bounds = where(changes(block_at))
 
-    before = np.append(0, np.bincount(run_parent, minlength=len(elements)).cumsum())
-    held, start = before[end] - before[:-1], run_places.searchsorted(element_places)
-    block_at = np.append(run_block, np.count_nonzero(opens))
-    names, name = _names(elements, tags, held)
+    held = _count_inside(run_parent, end)
+    holder = _holders(parent, start + held, run_parent, bounds)
+    first = block_at[start]
+    names, name = _names(walk, _count_inside(holder, end), annotated)
     return Page(
-        title=_title(document),
-        description=_meta(document, 'meta[name="description" i], meta[property="og:description"]'),
-        type=_meta(document, 'meta[property="og:type"]'),
+        title=stated(document, 'meta[property="og:title"]', "content") or _title(document),
+        description=stated(document, _DESCRIPTION, "content"),
         host=links.base(document).partition("//")[2].partition("/")[0].removeprefix("www."),
-        elements=elements,
+        elements=walk.elements,
         names=names,
         name=name,
         parent=parent,
         kind=flags & (_BLOCK - 1),
         within=within & (_BLOCK - 1),
-        apart=np.bincount(owner[run_parent], minlength=len(elements))[owner] == 0,
+        apart=np.bincount(run_owner, minlength=len(parent))[owner] == 0,
         end=end,
-        first=block_at[start],
-        last=np.where(held > 0, block_at[start + held - 1] + 1, block_at[start]),
-        runs=runs,
+        first=first,
+        last=np.where(held, block_at[start + held - 1] + 1, first),
+        runs=walk.runs,
         run_parent=run_parent,
-        run_block=run_block,
-        run_length=lengths[lengths > 0],
-        texts=_texts(pieces.tolist(), run_places[opens].tolist()),
-        holder=_holders(parent, start + held, run_parent, opens),
+        run_block=block_at[:-1],
+        run_length=integers(map(len, walk.run_texts)),
+        first_run=bounds[:-1],
+        texts=[" ".join(walk.run_texts[a:b]) for a, b in pairwise(bounds.tolist())],
+        holder=holder,
         undivided=whole[run_parent[opens]],
     )
 
 
-def _numbers(values: Iterable[int]) -> Array:
-    return np.fromiter(values, np.int64)
+def _count_inside(elements: Array, end: Array) -> Array:
+    """For each element, how many entries of `elements` are it or its descendants."""
+    before = np.bincount(elements + 1, minlength=len(end) + 1).cumsum()
+    counts: Array = before[end] - before[:-1]
+    return counts
 
 
-def _pick(items: list[Item], places: Array) -> list[Item]:
-    return list(map(items.__getitem__, places.tolist()))
+def _flags(walk: _Walk, annotated: list[Element]) -> Array:
+    flags = integers(map(_FLAGS.get, walk.tags, repeat(0)))
+    for element in annotated:
+        if (role := element.attr("role")) in _BITS:
+            flags[walk.numbers[element]] |= _BITS[role]
+    for number in where(flags & _TABLE).tolist():
+        flags[number] |= _WHOLE if _holds_data(walk.elements[number]) else 0
+    return flags
 
 
-def _texts(pieces: list[str], starts: list[int]) -> list[str]:
-    texts = ["".join(pieces[a:b]).strip() for a, b in pairwise([*starts, len(pieces)])]
-    return [" ".join(text.split()) if "\n" in text or "  " in text else text for text in texts]
+def _names(walk: _Walk, blocks_held: Array, annotated: list[Element]) -> tuple[list[str], Array]:
+    places, tags, elements = where(blocks_held)[1:], walk.tags, walk.elements
+    names = {each: f"{tags[each]} {elements[each].attr('class', '')}" for each in places.tolist()}
+    for element in annotated:
+        if (number := walk.numbers[element]) in names:
+            names[number] += f" {element.attr('id', '')} {element.attr('itemprop', '')}"
+    rows: dict[str, int] = defaultdict(count(1).__next__, {"": 0})
+    name = np.zeros(len(tags), int)
+    name[places] = integers(map(rows.__getitem__, names.values()))
+    return list(rows), name
 
 
-def _names(elements: list[Element], tags: list[str], runs: Array) -> tuple[list[str], Array]:
-    places = np.flatnonzero(runs)[1:]
-    named = _pick(elements, places)
-    attributes = (map(Element.attr, named, repeat(each)) for each in ("class", "id", "itemprop"))
-    rows: dict[tuple[str | None, ...], int] = defaultdict(count(1).__next__, {(): 0})
-    name = np.zeros(len(elements), int)
-    name[places] = _numbers(map(rows.__getitem__, zip(_pick(tags, places), *attributes, strict=True)))
-    return [" ".join(filter(None, row)) for row in rows], name
-
-
-def _holders(parent: Array, closes: Array, run_parent: Array, opens: Array) -> Array:
+def _holders(parent: Array, closes: Array, run_parent: Array, bounds: Array) -> Array:
     """Climb from each block's first run to the element that also holds its last."""
-    holders: Array = run_parent[opens]
-    stops = np.append(np.flatnonzero(opens), len(opens))[1:]
-    climbing = np.arange(len(holders))
+    holders: Array = run_parent[bounds[:-1]]
+    stops, climbing = bounds[1:], np.arange(len(holders))
     while len(climbing := climbing[closes[holders[climbing]] < stops[climbing]]):
         holders[climbing] = parent[holders[climbing]]
     return holders
@@ -203,10 +219,10 @@ def _holds_data(table: Element) -> bool:
 
 
 def _title(document: Document) -> str:
-    title = document.select_one("title")
-    return _meta(document, 'meta[property="og:title"]') or (title.text[:500] if title is not None else "")
+    title = document.find("title")
+    return title.text[:500] if title is not None else ""
 
 
-def _meta(document: Document, selector: str) -> str:
+def stated(document: Document, selector: str, attribute: str) -> str:
     element = document.select_one(selector)
-    return (element.attr("content") or "")[:500] if element is not None else ""
+    return (element.attr(attribute) or "")[:500] if element is not None else ""

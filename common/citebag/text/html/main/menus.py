@@ -1,29 +1,42 @@
-"""A site's menus hold a quarter of a typical page's elements, and need no model to judge them."""
+"""A site's menus and margins hold a third of a typical page's elements, and need no model to judge them."""
 
 from turbohtml import Element
 
-_CANDIDATES = "nav, [role=navigation], :is(header, footer) ul, ul:is([class*=menu i], [class*=nav i])"
-_CONTENT = "main, article, [role=main]"
+_MAIN = "main, [role=main]"
+_CONTENT = f"{_MAIN}, article"
+_MENUS = "nav, [role=navigation], :is(header, footer) ul, ul:is([class*=menu i], [class*=nav i])"
+_MARGINS = "header, footer, aside, nav, dialog, [role=dialog]"
 _MOSTLY = 0.8
 
 
 def empty(body: Element) -> None:
-    """Empty what is marked as a menu and is mostly links, unless the page has little else."""
-    menus = [each for each in body.select(_CANDIDATES) if _stands_alone(each) and _is_links(each)]
-    if menus and sum(len(menu.text) for menu in menus) < _MOSTLY * len(body.text):
-        for menu in menus:
-            menu.clear()
+    """Empty the margins around a main part, then menus that are mostly links, unless there is little else."""
+    if (main := body.select_one(_MAIN) or body.find("article")) is not None:
+        _empty_if_under(_outside_content(body, _MARGINS), len(main.text))
+    if menus := [each for each in _outside_content(body, _MENUS) if _is_links(each)]:
+        _empty_if_under(menus, _MOSTLY * len(body.text))
 
 
-def _stands_alone(element: Element) -> bool:
-    """Whether it is outside the content and outside other menus."""
-    parent = element.parent
-    return isinstance(parent, Element) and parent.closest(f"{_CONTENT}, {_CANDIDATES}") is None
+def _outside_content(body: Element, selector: str) -> list[Element]:
+    """The outermost matches that neither lie in the content nor hold it."""
+    around, held = f"{_CONTENT}, {selector}", f"h1, {_CONTENT}"
+    return [
+        element
+        for element in body.select(selector)
+        if len(element)
+        and isinstance(parent := element.parent, Element)
+        and parent.closest(around) is None
+        and element.select_one(held) is None
+    ]
+
+
+def _empty_if_under(elements: list[Element], chars: float) -> None:
+    if sum(len(element.text) for element in elements) < chars:
+        for element in elements:
+            element.clear()
 
 
 def _is_links(element: Element) -> bool:
-    if element.select_one(f"h1, {_CONTENT}") is not None:
-        return False
     links = "".join([link.text for link in element.iter_elements(("a", "button"))])
     return _letters(links) >= _MOSTLY * _letters(element.text)
 

@@ -8,7 +8,8 @@ import numpy as np
 
 from citebag.text.html.main import context
 from citebag.text.html.main.arrays import Array
-from citebag.text.html.main.features import Bag, Layout
+from citebag.text.html.main.features import Layout
+from citebag.text.html.main.wording import Bag
 
 WEIGHTS = Path(__file__).with_name("weights.npz")
 SLOTS = 1 << 18
@@ -35,11 +36,11 @@ class Lexicon:
     def places(self, bag: Bag) -> tuple[Array, Array]:
         """Where each word of the bag would be, and whether it is there."""
         places = self._slots.take(bag.hashes & SLOTS - 1).astype(np.intp)
-        return places, self.hashes[places] == bag.hashes
+        return places, self.hashes.take(places) == bag.hashes
 
     def score(self, bag: Bag) -> Array:
         places, known = self.places(bag)
-        return np.bincount(bag.row, self.weights[places] * bag.weight * known, bag.size).astype(float)
+        return np.bincount(bag.row, self.weights.take(places) * bag.weight * known, bag.size).astype(float)
 
 
 @dataclass(frozen=True)
@@ -64,8 +65,8 @@ class Network:
         hidden += self.b1.mT
         hidden = self.w2.mT @ np.maximum(hidden, 0, out=hidden) + self.b2.mT
         scores = (self.w3.mT @ np.maximum(hidden, 0, out=hidden) + self.b3)[:, 0]
-        chance: Array = 0.5 + np.tanh(scores / 2).mean(0) / 2
-        return chance.astype(float)
+        chance: Array = 0.5 + np.tanh(scores / 2).sum(0, float) / (2 * members)
+        return chance
 
 
 @dataclass(frozen=True)

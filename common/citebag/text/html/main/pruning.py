@@ -5,7 +5,7 @@ import re
 import numpy as np
 from turbohtml import Element, Text
 
-from citebag.text.html.main.arrays import Array
+from citebag.text.html.main.arrays import Array, running, where
 from citebag.text.html.main.blocks import BIT, BLOCKS, Page
 
 _PICTURE_FILE = re.compile(r"\.(?:avif|gif|jpe?g|png|svg|webp)\b", re.IGNORECASE)
@@ -13,7 +13,7 @@ _PICTURE_FILE = re.compile(r"\.(?:avif|gif|jpe?g|png|svg|webp)\b", re.IGNORECASE
 
 def prune(page: Page, keep: Array) -> None:
     """Remove the blocks that are not kept, and the pictures and rules that stand among them."""
-    kept = np.append(0, keep.cumsum())
+    kept = running(keep)
     beside = np.concatenate([[keep[0]], keep, [keep[-1]]])
     textless = page.first == page.last
     stays = kept[page.last] > kept[page.first]
@@ -22,19 +22,19 @@ def prune(page: Page, keep: Array) -> None:
     stays |= textless & (intact[page.parent] | (beside[page.first] & beside[page.first + 1]))
     among_kept = beside[page.first] | beside[page.first + 1]
     stays[_ornaments(page, stays & among_kept & page.apart & (page.kind == BIT["image"]))] = False
-    for number in np.flatnonzero(~stays & stays[page.parent]).tolist():
+    for number in where(~stays & stays[page.parent]).tolist():
         if (element := page.elements[number]).tag in BLOCKS and _parts_text(element):
             element.replace_with(Element("div"))
         elif element.tag != "br":
             element.extract()
-    for number in np.flatnonzero(~keep[page.run_block] & stays[page.run_parent]).tolist():
+    for number in where(~keep[page.run_block] & stays[page.run_parent]).tolist():
         page.runs[number].extract()
 
 
 def _ornaments(page: Page, pictures: Array) -> list[int]:
     """Thumbnails that lead to other pages, and pictures whose description repeats what has been said."""
     found, seen = [], {""}
-    for number in np.flatnonzero(pictures).tolist():
+    for number in where(pictures).tolist():
         picture, place = page.elements[number], page.first[number]
         alt = (picture.attr("alt") or "").strip().lower()[:200]
         nearby = (text[:300].lower() for text in page.texts[max(place - 2, 0) : place + 3])

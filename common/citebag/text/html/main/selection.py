@@ -4,7 +4,7 @@ import re
 
 import numpy as np
 
-from citebag.text.html.main.arrays import Array, along_ancestors, running
+from citebag.text.html.main.arrays import Array, along_ancestors, running, where
 from citebag.text.html.main.blocks import BIT, HEADING, Page
 from citebag.text.html.main.features import Layout
 
@@ -51,7 +51,7 @@ def of_plain_page(page: Page, layout: Layout) -> Array:
 
 def by_chance(page: Page, layout: Layout, chance: Array) -> tuple[Array, float]:
     """The blocks to keep, and the F1 score that is expected of them."""
-    order = np.argsort(-chance)
+    order = (-chance).argsort()
     sizes = layout.size[order] + _LINE_CHARS
     gains = (chance[order] * sizes).cumsum()
     expected = float(2 * (gains / (sizes.cumsum() + gains[-1])).max())
@@ -85,7 +85,7 @@ def _holes(page: Page, layout: Layout, chance: Array, keep: Array) -> Array:
 
 def _insets(page: Page, row: Array, keep: Array, doubtful: Array) -> list[int]:
     """The doubtful blocks of a note, tab or folded section that has kept siblings on both sides."""
-    kept, blocks = np.flatnonzero(keep), np.flatnonzero(doubtful)
+    kept, blocks = where(keep), where(doubtful)
     first, last = np.full(len(page.parent), len(keep)), np.full(len(page.parent), -1)
     first[row[kept[::-1]]], last[row[kept]] = kept[::-1], kept
     found, element = [], page.holder[blocks]
@@ -103,9 +103,7 @@ def _lead(page: Page, layout: Layout, keep: Array) -> Array:
     kept = (layout.size * keep * ~page.marked(HEADING)).cumsum()
     lead = (kept == 0) & page.marked(BIT["main"]) & page.marked(BIT["p"]) & (layout.linked == 0)
     lead &= ~page.marked(MENUS | MARGINS | BIT["article"] | BIT["figure"] | BIT["form"] | BIT["item"])
-    lead[[block for block in np.flatnonzero(lead) if not page.texts[block].endswith((".", "!", "。"))]] = (
-        False
-    )
+    lead[[block for block in where(lead) if not page.texts[block].endswith((".", "!", "。"))]] = False
     few: Array = lead & (np.count_nonzero(lead) <= 2)
     return few
 
@@ -114,7 +112,7 @@ def _headings(page: Page, layout: Layout, chance: Array, keep: Array) -> Array:
     """Headings that a kept block, or the heading of one, follows."""
     heading = page.marked(HEADING) & ~page.marked(MENUS) & (chance > 0.03)
     wanted = keep.copy()
-    for block in np.flatnonzero((heading & ~keep)[:-1])[::-1].tolist():
+    for block in where((heading & ~keep)[:-1])[::-1].tolist():
         wanted[block] = wanted[block + 1]
     return wanted
 
@@ -125,4 +123,4 @@ def _headline(page: Page, layout: Layout, keep: Array) -> list[int]:
     found = page.marked(BIT["h1"]) & ~page.marked(MENUS) & (kept <= kept[-1] / 2)
     if (found & keep).any():
         return []
-    return [layout.headline] if found[layout.headline] else np.flatnonzero(found)[-1:].tolist()
+    return [layout.headline] if found[layout.headline] else where(found)[-1:].tolist()

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from citebag.text.html.main.arrays import Array
+from citebag.text.html.main.arrays import Array, integers, where
 
 OTHER, LOWER, UPPER, DIGIT, STOP, COMMA, COLON, SIGN, WIDE = range(9)
 _TABLE_SIZE = 0x3100  # beyond it lie ideographs, Hangul, full-width forms and emoji
@@ -19,7 +19,8 @@ def _class_of(character: str) -> int:
     return {"Lu": UPPER, "Nd": DIGIT}.get(category, LOWER if category[0] in "LM" else OTHER)
 
 
-def _tables() -> tuple[Array, Array]:
+def _entries() -> Array:
+    """For each character, its class in the low byte. Above is a scrambled code, if it is part of a word."""
     characters = [chr(code) for code in range(_TABLE_SIZE)]
     classes, folded = np.zeros(0x10000, np.uint8), np.arange(0x10000, dtype=np.uint32)
     classes[:_TABLE_SIZE] = [_class_of(character) for character in characters]
@@ -28,49 +29,59 @@ def _tables() -> tuple[Array, Array]:
     classes[0xFF01:0xFF5F] = classes[0x21:0x7F]
     folded[classes == DIGIT] = ord("0")
     scrambled = folded * np.uint32(0x9E3779B1)
-    return classes, (scrambled ^ scrambled >> 15) * np.uint32(0x85EBCA6B)
+    codes = (scrambled ^ scrambled >> 15) * np.uint32(0x85EBCA6B) >> 8
+    entries: Array = codes * np.isin(classes, (LOWER, UPPER, DIGIT, WIDE)) << 8 | classes
+    return entries
 
 
-_CLASSES, _CODES = _tables()
-_CODES *= np.isin(_CLASSES, (LOWER, UPPER, DIGIT, WIDE))  # zero for what is no part of a word
+_ENTRIES = _entries()
 
 
 @dataclass(frozen=True)
 class Words:
     hashes: Array
     string: Array  # the string that each word is from
+    before: Array  # how many words come before each string, and before the end
     classes: Array  # of each character, with a space before each string and after the last
     spaces: Array  # where those spaces are
 
-    def counts(self) -> Array:
-        """For each string, its characters of each class from UPPER on."""
-        places = np.flatnonzero(self.classes >= UPPER)
-        keys = _owners(places, self.spaces) * (WIDE + 1) + self.classes[places]
-        return np.bincount(keys, minlength=(len(self.spaces) - 1) * (WIDE + 1)).reshape(-1, WIDE + 1)
+    def shares(self, count: int) -> Array:
+        """For each class from UPPER on, its share of the characters of each of the first strings."""
+        spaces = self.spaces[: count + 1]
+        places = where(self.classes[: spaces[-1]] >= UPPER)
+        keys = _owners(places.searchsorted(spaces)) * (WIDE + 1) + self.classes[places]
+        counts = np.bincount(keys, minlength=count * (WIDE + 1)).reshape(count, -1)
+        shares: Array = counts.T / (spaces[1:] - spaces[:-1])
+        return shares
 
-    def final(self) -> Array:
-        """The class of each string's last character."""
-        final: Array = self.classes[self.spaces[1:] - 1]
+    def final(self, count: int) -> Array:
+        """The class of the last character of each of the first strings."""
+        final: Array = self.classes[self.spaces[1 : count + 1] - 1]
         return final
+
+    def sums(self) -> Array:
+        """A hash of all the words of each string."""
+        return np.bincount(self.string, self.hashes, len(self.before) - 1).astype(np.int64)
 
 
 def split(strings: list[str]) -> Words:
     """A word is a run of letters and digits, or one character of a script written without spaces."""
     points = np.frombuffer(" ".join(["", *strings, ""]).encode("utf-32-le", "replace"), np.uint32)
-    points = points.astype(np.intp)
-    classes, codes = _CLASSES.take(points, mode="clip"), _CODES.take(points, mode="clip")
+    entries = _ENTRIES.take(points, mode="clip")
+    classes = entries.astype(np.uint8)
+    codes = entries >> 8
     inside = codes != 0
     # Capitals start words, so that "postBody" has the words of "post-body".
     breaks = ~inside[:-1] | (classes[1:] == WIDE) | ((classes[1:] == UPPER) & (classes[:-1] == LOWER))
-    starts = np.flatnonzero(inside[1:] & breaks)
+    starts = where(inside[1:] & breaks)
     # A word's hash is the sum over its pairs of neighbouring characters.
-    terms = codes[1:] * (codes[:-1] >> 7 | 1)
-    terms[starts] = codes[1:][starts]
-    spaces = (np.fromiter(map(len, ["", *strings]), int) + 1).cumsum() - 1
-    return Words(np.add.reduceat(terms, starts, dtype=np.uint32), _owners(starts, spaces), classes, spaces)
+    terms = codes[1:] * (codes[:-1] >> 3 | 1)
+    terms[starts] = codes[1:].take(starts) * np.uint32(0x9E3779B1)
+    spaces = (integers(map(len, ["", *strings])) + 1).cumsum() - 1
+    before = starts.searchsorted(spaces)
+    return Words(np.add.reduceat(terms, starts, dtype=np.uint32), _owners(before), before, classes, spaces)
 
 
-def _owners(places: Array, spaces: Array) -> Array:
-    """The string at each place."""
-    before = places.searchsorted(spaces)
-    return np.arange(len(spaces) - 1).repeat(before[1:] - before[:-1])
+def _owners(before: Array) -> Array:
+    """The string that each item is from, given how many come before each string."""
+    return np.arange(len(before) - 1).repeat(before[1:] - before[:-1])
