@@ -19,14 +19,17 @@ def places(value):
         yield from places(value[key])
 
 
-def mutated(value, chance, names=()):
-    """A copy with a few members dropped, replaced or swapped, or added under one of `names`."""
+def mutated(value, chance, names=(), known=()):
+    """A copy with a few members dropped, replaced or swapped, or added under one of `names`.
+
+    `known` has values that mean something elsewhere, such as the ids of other records.
+    """
     value = deepcopy(value)
     for _ in range(chance.choice((1, 1, 1, 2, 3))):
         if not (found := list(places(value))):
             break
         (holder, key), (other, other_key) = chance.choice(found), chance.choice(found)
-        match chance.choice(("odd", "odd", "drop", "borrow", "text", "add")):
+        match chance.choice(("odd", "odd", "drop", "borrow", "text", "add", "known")):
             case "drop":
                 del holder[key]
             case "borrow":
@@ -36,6 +39,10 @@ def mutated(value, chance, names=()):
                 holder[key] = data.decode(errors="replace")
             case "add" if names and isinstance(holder, dict):
                 holder[chance.choice(names)] = deepcopy(chance.choice(ODD))
+            case "known" if known and isinstance(holder[key], list):
+                holder[key].append(chance.choice(known))
+            case "known" if known:
+                holder[key] = chance.choice(known)
             case _:
                 holder[key] = deepcopy(chance.choice(ODD))
     return value

@@ -1,129 +1,25 @@
 """Input that is nearly right is refused with a CitebagError, or is accepted and then works everywhere."""
 
 import asyncio
-import hashlib
-import io
 import json
 import random
 import shutil
-import zipfile
 from collections import Counter
 from contextlib import suppress
 
 import pytest
 
-from citebag.exchange.bundle import layout
 from citebag.model.errors import CitebagError
-from citebag.model.records import HASH_PREFIX, canonical, hash_of, representable
+from citebag.model.records import canonical, representable
 from citebag.model.sources import Query
 from citebag.search.candidates import Candidate, DomainFilter, eligible
 from citebag.search.engines.base import Reply
 from citebag.search.engines.registry import ENGINES
-from citebag.store.archive import Archive
-from citebag.store.chain import Link
-from tests.faults.commands import answer, answers, assert_whole, attempt, host_of
+from tests.faults.commands import answer, attempt, host_of
+from tests.faults.foreign import Buckets, Bundles, use_everywhere, zipped
 from tests.faults.mutation import ODD, mutated, scrambled
 from tests.faults.samples import TRANSCRIPTS, record_session, transcript_bytes
 from tests.support.engines import KEY, ROW, STARTPAGE_HOME, WIRES
-
-FORMATS = ("bag", "html", "wacz", "markdown", "anthropic", "openai-responses", "openai-chat", "gemini")
-OPTIONAL = (
-    *("thread", "client_call", "whole", "replays", "replay", "mentions", "origin", "redacted", "tree", "cut"),
-    *("connection", "via", "accept", "browser", "revalidates", "renders", "path", "executable", "moved"),
-    *("granted", "unanswered", "responses", "workspace", "paths", "hosted", "call", "withheld", "damaged"),
-    *("name", "model", "author", "date", "pages", "repeats", "snapshot", "score", "text", "url", "earlier"),
-)
-
-
-def use_everywhere(bag):
-    """Read every session of the archive in every way."""
-    assert_whole(bag)
-    with Archive(bag.store) as archive:
-        entries = archive.all_entries()
-        calls = [archive.read(entry) for entry in entries if entry.kind == "call"]
-    assert attempt(bag, "log")
-    for entry in entries:
-        attempt(bag, "show", entry.id)
-    for session in (entry.id for entry in entries if entry.kind == "session"):
-        assert attempt(bag, "log", session)
-        for format in FORMATS:
-            attempt(bag, "export", session, "--format", format, "--force", "-o", bag.home / format)
-        assert attempt(bag, "verify", bag.home / "bag")
-        again = [(call["tool"], call["arguments"]) for call in calls[:2]]
-        answers(bag, [*again, ("evidence_read", {"id": session}), ("file_read", {"path": "."})], session)
-
-
-def zipped(files):
-    """A bag of `files`, with true manifests."""
-
-    def manifest(listed):
-        return "".join(
-            f"{hashlib.sha256(data).hexdigest()}  {name}\n" for name, data in listed.items()
-        ).encode()
-
-    tags = {layout.DECLARATION: layout.DECLARED, layout.INFO: b"", layout.MANIFEST: manifest(files)}
-    with zipfile.ZipFile(out := io.BytesIO(), "w", zipfile.ZIP_DEFLATED) as archive:
-        for name, data in (files | tags | {layout.TAG_MANIFEST: manifest(tags)}).items():
-            archive.writestr(f"bag/{name}", data)
-    return out.getvalue()
-
-
-class Bundles:
-    def __init__(self, bag, site):
-        self.bag, self.path = bag, bag.home / "in.zip"
-        record_session(bag, site)
-        (file := bag.home / "in.json").write_bytes(transcript_bytes(TRANSCRIPTS["messages"]))
-        workspace = "--workspace", bag.rows("log")[0]["workspace_name"]
-        assert attempt(bag, "import", "--from", "messages", file, "--session", "tides", *workspace)
-        assert attempt(bag, "forget", "--url", f"{site.origin}/2", "--yes")
-        assert attempt(bag, "export", "tides", "-o", self.path)
-        with zipfile.ZipFile(self.path) as sample:
-            names = {name.partition("/")[2]: name for name in sample.namelist() if "/data/" in name}
-            self.files = {name: sample.read(written) for name, written in names.items()}
-        order = json.loads(self.files[layout.CONTENTS])["records"]
-        self.records = {digest: json.loads(self.files[layout.object_name(digest)]) for digest in order}
-
-    def forged(self, victim, change):
-        """A record, the links or the contents changed, with every hash that follows from it put right."""
-        files, renamed = dict(self.files), {}
-        contents = json.loads(files[layout.CONTENTS])
-
-        def updated(data):
-            for old, new in renamed.items():
-                short = (f"s_{each.removeprefix(HASH_PREFIX)[:16]}".encode() for each in (old, new))
-                data = data.replace(old.encode(), new.encode()).replace(*short)
-            return data
-
-        for digest in contents["records"]:
-            fields = json.loads(updated(files.pop(layout.object_name(digest))))
-            data = canonical(representable(change(fields) if digest == victim else fields))
-            renamed[digest] = hash_of(data)
-            files[layout.object_name(renamed[digest])] = data
-        rows = list(map(json.loads, updated(files[layout.LINKS]).splitlines()))
-        rows, heads = representable(change(rows)) if victim == "links" else rows, {}
-        for row in rows:
-            if isinstance(row, dict) and row.keys() == set(Link._fields):
-                row["previous"] = heads.get(stream := str(row["stream"]))
-                row["hash"] = heads[stream] = Link(**row).true_hash()
-        contents["records"] = list(renamed.values())
-        files[layout.CONTENTS] = json.dumps(change(contents) if victim == "contents" else contents).encode()
-        return zipped(files | {layout.LINKS: transcript_bytes(rows)})
-
-    def __call__(self, chance):
-        if chance.randrange(8) == 0:
-            return self.take(scrambled(zipped(self.files), chance))
-        victim = chance.choice([*self.records, "links", "contents"])
-        return self.take(self.forged(victim, lambda value: mutated(value, chance, OPTIONAL)))
-
-    def take(self, data):
-        self.path.write_bytes(data)
-        shutil.rmtree(self.bag.store, ignore_errors=True)
-        if not attempt(self.bag, "import", self.path):
-            return "refused"
-        use_everywhere(self.bag)
-        attempt(self.bag, "forget", "--since", "1970-01-01", "--yes")
-        assert_whole(self.bag)
-        return "accepted"
 
 
 class Transcripts:
@@ -246,7 +142,7 @@ def test_fields_that_only_some_readers_use_are_checked_too(bag, site):
             part(fields)[name] = value
             return fields
 
-        assert bundles.take(bundles.forged(victim, change)) == ending
+        assert bundles.take(zipped(bundles.forged(victim, change))) == ending
 
 
 def test_odd_ids_in_a_transcript_still_make_a_sound_bundle(bag, site):
@@ -259,7 +155,7 @@ def test_odd_ids_in_a_transcript_still_make_a_sound_bundle(bag, site):
 
 
 @pytest.mark.parametrize(
-    ("target", "runs"), [(Bundles, 14), (Transcripts, 12), (Replies, 1000), (Arguments, 200)]
+    ("target", "runs"), [(Bundles, 14), (Buckets, 40), (Transcripts, 12), (Replies, 1000), (Arguments, 200)]
 )
 def test_input_that_is_nearly_right_is_refused_or_works(bag, site, target, runs):
     check = target(bag, site)

@@ -40,7 +40,7 @@ def record_session(bag, *results):
 def calls(bag):
     """Each session's calls in order, by hash, from an archive that verifies."""
     with Archive(bag.store) as archive:
-        assert verify(archive).faults == []
+        assert not (faults := verify(archive).faults), faults
         sessions = list_sessions(archive)
         return {each.id: [call.hash for call in archive.entries(each.id, "call")] for each in sessions}
 

@@ -1,23 +1,29 @@
 import json
 import random
+import signal
+import socket
 import subprocess
 import time
+from datetime import timedelta
 
 import obstore
 import pytest
 
+from citebag import config
+from citebag.exchange.sync.bucket import Bucket
 from citebag.exchange.sync.heads import Head, object_key, read_heads, write_head
 from citebag.forget import amending
 from citebag.forget.plan import forget
 from citebag.forget.survey import Survey
 from citebag.forget.targets import Targets
 from citebag.model.clock import now
+from citebag.model.errors import CitebagError
 from citebag.model.records import Record, random_id, zstd
 from citebag.store.archive import Archive
 from citebag.store.chain import Link
 from tests.faults.commands import answers, succeed
 from tests.support.bag import COMMAND
-from tests.support.s3 import Prefix
+from tests.support.s3 import KEYS, Prefix
 from tests.sync.team import assert_nowhere, bucket_of, calls, in_session, marker, pages, record_session, sync
 
 pytestmark = pytest.mark.anyio
@@ -220,6 +226,34 @@ def test_missing_or_wrong_settings_are_named_and_keys_are_not_shown(machines, pr
     assert (refused.returncode, "keys" in refused.stderr, "another-" in refused.stderr) == (1, True, False)
     c.env["AWS_ENDPOINT_URL"] = c.env["AWS_ENDPOINT_URL"].removeprefix("http://")
     assert "at https://127.0.0.1" in c.run("sync", prefix.url, check=False).stderr
+
+
+def test_a_server_that_is_down_or_stalls_is_named_and_a_wrong_setting_too(machines, prefix, monkeypatch):
+    def refusal(url=prefix.url, endpoint=prefix.env["AWS_ENDPOINT_URL"], region=""):
+        settings = config.Config(s3=config.S3(endpoint, region, *KEYS.values()))
+        with pytest.raises(CitebagError) as raised, Bucket(url, settings) as bucket:
+            bucket.delete(["key"])
+        return raised.value.cause
+
+    monkeypatch.setattr("citebag.exchange.sync.bucket._SILENCE", timedelta(seconds=0.2))
+    with socket.create_server(("127.0.0.1", 0)) as silent:
+        elsewhere = f"http://127.0.0.1:{silent.getsockname()[1]}"
+        assert refusal(endpoint=elsewhere).endswith("does not answer")
+    assert refusal(endpoint=elsewhere).endswith("cannot be reached")
+    assert "endpoint is not like" in refusal(endpoint="http://127.0.0.1:99999")
+    assert "region is not like" in refusal(region="eu\nwest")
+    monkeypatch.undo()
+    assert "has no sessions" in succeed(machines[0], "sync", prefix.url)
+    monkeypatch.setenv("AWS_ENDPOINT_URL_S3", elsewhere)  # the config's endpoint outranks it
+    assert "NoSuchBucket" in refusal("s3://absent")
+
+
+def test_ctrl_c_stops_a_sync_that_waits_for_a_server(bag):
+    with socket.create_server(("127.0.0.1", 0)) as silent:
+        env = bag.env | KEYS | {"AWS_ENDPOINT_URL": f"http://127.0.0.1:{silent.getsockname()[1]}"}
+        with subprocess.Popen([COMMAND, "sync", "s3://bags"], env=env) as process, silent.accept()[0]:
+            process.send_signal(signal.SIGINT)
+            assert process.wait(15) == -signal.SIGINT
 
 
 async def test_what_was_never_pushed_outlives_a_session_that_is_forgotten_elsewhere(machines, prefix, site):

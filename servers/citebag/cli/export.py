@@ -140,11 +140,6 @@ def _whole_or_not_at_all(target: Path, force: bool) -> Iterator[BinaryIO]:
     sync_folder(target.parent)
 
 
-def _bytes(archive: Archive, selection: Selection) -> int:
-    records = sum(archive.objects.size(entry.hash) or 0 for entry in selection.entries)
-    return records + sum(selection.objects.values())
-
-
 def screened(
     archive: Archive, sessions: Sequence[Session], skip_damaged: bool, verb: str = "exported"
 ) -> tuple[Selection, dict[str, list[str]]]:
@@ -152,7 +147,7 @@ def screened(
     from citebag.exchange.secrets import screen
 
     selection = select(archive, [session.id for session in sessions])
-    with byte_progress("Checking", lambda: _bytes(archive, selection)) as advance:
+    with byte_progress("Checking", lambda: sum(selection.sizes.values())) as advance:
         secrets = screen(archive, selection, load_config().secrets, advance)
     if not (faults := faults_of(archive, selection)):
         return selection, secrets
@@ -174,7 +169,7 @@ def _write(
         from citebag.exchange.bundle.writing import write_bundle
         from citebag.exchange.html.report import report
 
-        with byte_progress("Exporting", lambda: _bytes(archive, selection)) as advance:
+        with byte_progress("Exporting", lambda: sum(selection.sizes.values())) as advance:
             write_bundle(archive, selection, report(archive, selection, in_bundle=True), out, advance)
     elif format == "html":
         from citebag.exchange.html.report import report

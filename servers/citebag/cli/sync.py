@@ -1,5 +1,6 @@
 """`citebag sync`."""
 
+import signal
 import sys
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
@@ -76,13 +77,17 @@ def sync(
         pulls=pulls,
         vouched=() if pushes else words,
     )
+    # The S3 client holds Ctrl-C back until a request ends. A sync may be killed at any point.
+    handler = signal.signal(signal.SIGINT, signal.SIG_DFL)
     try:
         run.run([*(session.id for session in sessions), *absent])
     finally:
+        signal.signal(signal.SIGINT, handler)
         _say_outcomes(run)
     if failed := sum(bool(outcome.error) for outcome in run.outcomes.values()):
         sys.exit(f"{count(failed, 'session')} could not be synced.")
-    say(f"Synced with {bucket.name}.")
+    is_empty = not (run.outcomes or run.announced)
+    say(f"{bucket.name} has no sessions." if is_empty else f"Synced with {bucket.name}.")
 
 
 class _Consent:

@@ -64,10 +64,9 @@ def screen(
 ) -> dict[str, list[str]]:
     """The ids of the records that hold each kind of secret. Damaged objects join `selection.damaged`."""
     scanner, kinds_in = Scanner(keys), {}
-
     for digest in (*selection.refs, *selection.objects):
         try:
-            if kinds := scanner.kinds(counted(archive.objects.stream(digest), advance)):
+            if kinds := scanner.kinds(counted(archive.objects.unchecked_until_end(digest), advance)):
                 kinds_in[digest] = kinds
         except Damaged as error:
             selection.damaged[digest] = error.cause

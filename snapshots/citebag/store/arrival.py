@@ -8,6 +8,7 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from citebag.model.records import Record
+from citebag.store import users
 from citebag.store.archive import Archive, Entry, Place
 from citebag.store.files import Tree
 
@@ -53,7 +54,7 @@ def _depth_first(before: Mapping[str, list[str]]) -> Iterator[str]:
 
 
 def enter(
-    archive: Archive, new: Mapping[str, Arrival], early: Sequence[Entry], offered: Mapping[str, str | None]
+    archive: Archive, new: Mapping[str, Arrival], early: Sequence[str], offered: Mapping[str, str | None]
 ) -> None:
     """`offered` has the sessions' records in their true order, with their owners, whether new or not.
 
@@ -66,7 +67,8 @@ def enter(
     new_files: _Files = defaultdict(list)
     for each in (each for each in new.values() if each.kind == "file"):
         _note_file(new_files, each.place.workspace, read(each.hash))
-    moving, refs, files = _followers(archive, [*early, *_newer_versions(archive, new_files)])
+    seeds = {*filter(None, map(archive.entry, early)), *_newer_versions(archive, new_files)}
+    moving, refs, files = _followers(archive, seeds)
     order = [digest for digest in dict.fromkeys((*offered, *moving)) if digest in new or digest in moving]
     if moving:
         refs += ((used, digest) for digest in new for used in read(digest)["refs"])
@@ -74,7 +76,7 @@ def enter(
         for digest in (digest for digest in order if offered.get(digest)):
             sessions[offered[digest]].append(digest)
         for entry in moving.values():
-            if not (offered.get(entry.hash) or _is_borrowed(entry)):
+            if not (offered.get(entry.hash) or is_borrowed(entry)):
                 sessions[entry.owner].append(entry.hash)
         merged = ([each.hash for each in heapq.merge(files[key], new_files[key])] for key in files)
         order = reordered(order, refs, _steps(sessions.values()), _steps(merged))
@@ -90,7 +92,7 @@ def enter(
         archive.database.rows(sql, json.dumps(numbers))
 
 
-def _is_borrowed(entry: Entry) -> bool:
+def is_borrowed(entry: Entry) -> bool:
     return bool(entry.origin) and entry.owner == entry.workspace
 
 
@@ -103,45 +105,46 @@ def _note_file(files: _Files, workspace: str, record: Record) -> None:
         files[workspace, record["path"]].append(_File(record["written_at"], record.hash))
 
 
+def _versions(archive: Archive, workspace: str, path: str) -> Iterator[Entry]:
+    """The last to arrive first."""
+    return filter(None, (archive.entry(each.id) for each in reversed(Tree(archive, workspace).history(path))))
+
+
 def _newer_versions(archive: Archive, new_files: _Files) -> Iterator[Entry]:
     """A file's last version to arrive counts as its content, so an older one must not pass it."""
     for (workspace, path), files in new_files.items():
-        entries = filter(
-            None, (archive.entry(each.id) for each in Tree(archive, workspace).history(path)[::-1])
-        )
         oldest = min(files).written_at
-        for entry in entries:
+        for entry in _versions(archive, workspace, path):
             if not any(record["written_at"] > oldest for record in archive.undamaged([entry])):
                 break
             yield entry
 
 
-def _followers(
-    archive: Archive, early: Sequence[Entry]
-) -> tuple[dict[str, Entry], list[tuple[str, str]], _Files]:
+def _followers(archive: Archive, early: set[Entry]) -> tuple[dict[str, Entry], list[tuple[str, str]], _Files]:
     """`early` and all that must stay behind them, with the refs and the file versions among those.
 
     That is what refers to them, the rest of their sessions, and the later versions of their files.
     """
-    moving: dict[str, Entry] = {}
+    found, waiting = set(early), sorted(early)
     refs: list[tuple[str, str]] = []
     files: _Files = defaultdict(list)
-    seeds, owners = {entry.hash for entry in early}, set()
-    rows = (
-        archive.database.rows("SELECT * FROM records WHERE n >= ? ORDER BY n", min(early).n) if early else []
-    )
-    for entry in map(Entry._make, rows):
-        records = archive.undamaged([entry])
-        used = [digest for record in records for digest in record["refs"] if digest in moving]
-        versions = [record for record in records if record.kind == "file"]
-        is_later_version = any((entry.workspace, record["path"]) in files for record in versions)
-        if entry.hash in seeds or entry.owner in owners or used or is_later_version:
-            moving[entry.hash] = entry
-            refs += ((digest, entry.hash) for digest in used)
-            if not _is_borrowed(entry):
-                owners.add(entry.owner)
-            for record in versions:
-                _note_file(files, entry.workspace, record)
+    owners: set[str] = set()
+    moving: dict[str, Entry] = {}
+    while waiting:
+        entry = heapq.heappop(waiting)
+        moving[entry.hash] = entry
+        behind = users.using(archive, entry.hash)
+        refs += ((entry.hash, each.hash) for each in behind)
+        if not (entry.owner in owners or is_borrowed(entry)):
+            owners.add(entry.owner)
+            behind += users.owned_by(archive, entry.owner)
+        for record in archive.undamaged([entry] if entry.kind == "file" else ()):
+            if (entry.workspace, record["path"]) not in files:
+                behind += _versions(archive, entry.workspace, record["path"])
+            _note_file(files, entry.workspace, record)
+        for each in {each for each in behind if each.n > entry.n} - found:
+            found.add(each)
+            heapq.heappush(waiting, each)
     return moving, refs, files
 
 

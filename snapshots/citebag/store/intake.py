@@ -48,7 +48,7 @@ class _Plan:
     new: set[str] = field(default_factory=set)
     links: list[Link] = field(default_factory=list)
     adopted: list[tuple[Entry, str]] = field(default_factory=list)  # they came before their session did
-    early: list[Entry] = field(default_factory=list)  # they came before records that precede them
+    early: list[str] = field(default_factory=list)  # they came before records that precede them
 
 
 def take_in(
@@ -118,7 +118,7 @@ def _plan(archive: Archive, offer: Offer) -> _Plan:
                     raise _conflict(f"{offered.id} is already here, and not as part of {offered.owner}")
                 plan.adopted.append((entry, offered.owner))
             if offered.owner and offered.owner in grown and offered.kind != "snapshot":
-                plan.early.append(entry)
+                plan.early.append(entry.hash)
         elif offered.owner not in ours or (offer.shared and offered.kind == "tombstone"):
             plan.new.add(offered.hash)
             grown.add(offered.owner)

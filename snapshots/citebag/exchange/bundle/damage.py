@@ -64,7 +64,7 @@ def without(archive: Archive, selection: Selection, faults: list[Fault]) -> Sele
     for entry in reversed(selection.entries):
         if entry.id not in lost and (entry.owner in begun or entry.hash in needed):
             entries.append(entry)
-            needed.update(selection.refs[entry.hash])
+            needed.update((entry.hash, *selection.refs[entry.hash]))
     entries.reverse()
     links = [link for link in sound_links(selection.links) if link.owner in begun]
     gaps, added, at = _unexplained(archive, entries, links), [], now()
@@ -81,6 +81,7 @@ def without(archive: Archive, selection: Selection, faults: list[Fault]) -> Sele
         entries=entries,
         links=sorted(links, key=lambda link: link[:3]),
         objects={digest: size for digest, size in selection.objects.items() if digest in needed},
+        sizes={digest: size for digest, size in selection.sizes.items() if digest in needed},
         damaged={},
         added=added,
     )

@@ -15,6 +15,8 @@ from citebag.store.archive import Archive
 from citebag.store.objects import counted
 from citebag.version import __version__
 
+_DEFLATE_LEVEL = 3  # on web pages, twice as fast as the usual 6 for a seventh more bytes
+
 
 def write_bundle(
     archive: Archive,
@@ -23,8 +25,11 @@ def write_bundle(
     out: BinaryIO,
     advance: Callable[[int], None] = lambda _: None,
 ) -> None:
-    """`index` is the page that a person opens. `advance` is told of the objects' bytes."""
-    records = {entry.hash: archive.objects.size(entry.hash) or 0 for entry in selection.entries}
+    """`index` is the page that a person opens. `advance` is told of the objects' bytes.
+
+    If it raises, what it has written may be damaged, and must be thrown away.
+    """
+    records = {entry.hash: selection.sizes[entry.hash] for entry in selection.entries}
     _check_limits(records, selection)
     order = [*records, *(record.hash for record in selection.added)]
     contents = {"format": layout.FORMAT, "sessions": selection.sessions, "records": order}
@@ -37,7 +42,8 @@ def write_bundle(
         for record in selection.added:
             bag.add_bytes(layout.object_name(record.hash), record.data)
         for digest, size in (records | selection.objects).items():
-            bag.add(layout.object_name(digest), size, counted(archive.objects.stream(digest), advance))
+            chunks = archive.objects.unchecked_until_end(digest)
+            bag.add(layout.object_name(digest), size, counted(chunks, advance))
         bag.finish()
 
 
@@ -63,15 +69,17 @@ class _Bag:
         info = zipfile.ZipInfo(f"{layout.FOLDER}/{name}", self._time)
         info.external_attr, info.file_size = (stat.S_IFREG | 0o600) << 16, size
         self._bytes += size
+        hasher = hashlib.sha256()
         # Large objects are mostly compressed already; and very repetitive ones would pass for a zip bomb.
         small = size <= LOOSE_BYTES or not name.startswith(layout.OBJECTS)
         if small and self._bytes <= layout.max_inflated(self._out.tell()):
-            info.compress_type = zipfile.ZIP_DEFLATED
-        hasher = hashlib.sha256()
-        with self._zipped.open(info, "w") as entry:
-            for chunk in chunks:
-                hasher.update(chunk)
-                entry.write(chunk)
+            hasher.update(data := b"".join(chunks))
+            self._zipped.writestr(info, data, zipfile.ZIP_DEFLATED, _DEFLATE_LEVEL)
+        else:
+            with self._zipped.open(info, "w") as entry:
+                for chunk in chunks:
+                    hasher.update(chunk)
+                    entry.write(chunk)
         self._lines.append(f"{hasher.hexdigest()}  {name}\n")
 
     def add_bytes(self, name: str, data: bytes) -> None:

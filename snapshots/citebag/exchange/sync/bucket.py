@@ -6,9 +6,12 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from datetime import timedelta
+from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Self, TypeVar
+from typing import TYPE_CHECKING, Self, TypeVar, cast
 from urllib.parse import urlsplit
+
+from ada_url import check_url
 
 from citebag.config import S3_KEY_VARIABLES, Config
 from citebag.model.errors import CitebagError, Damaged
@@ -26,14 +29,19 @@ except ImportError:
 
 if TYPE_CHECKING:
     from obstore import ObjectMeta
-    from obstore.store import S3Credential
+    from obstore.store import S3Config, S3Credential
 
 T = TypeVar("T")
 R = TypeVar("R")
 
 _URL = re.compile(r"(?i:s3)://([A-Za-z0-9][\w.-]*)((?:/(?!\.\.?(?:/|\Z))[\w.=@+-]+)*)/?", re.ASCII)
+_ENDPOINT = re.compile(r"(?i:https?)://([\w.-]+|\[[0-9a-fA-F:]+\])(:\d{1,5})?(/[\w./-]*)?", re.ASCII)
 _AT_ONCE = 16
 _PART_BYTES = 8 << 20
+_SILENCE = timedelta(seconds=20)
+_SMALL_BYTES = 64_000
+_FEW_KEYS = 100
+_FAILURES = {"TimedOut": "does not answer", "InvalidCertificate": "has a certificate that is not trusted"}
 
 
 class UnreachableError(CitebagError):
@@ -46,21 +54,37 @@ class Bucket:
             cause = f"{one_line(url, 80)} is not like s3://BUCKET/PREFIX"
             raise CitebagError("invalid_input", cause, "A prefix takes letters, digits and / _ . = @ + -")
         self.url = f"s3://{found[1]}{found[2]}"
-        endpoint, keys = _endpoint(config), _keys(config)
+        self._name, self._prefix = found[1], found[2].strip("/")
+        self._endpoint, self._region, self._keys = _endpoint(config), _region(config), _keys(config)
         # Two servers may have buckets of one name, and neither has a say over the other's sessions.
-        self.name = f"{self.url} at {endpoint}" if endpoint else self.url
+        self.name = f"{self.url} at {self._endpoint}" if self._endpoint else self.url
         self._secrets = config.secrets
-        region = config.s3.region or _variable("AWS_REGION", "AWS_DEFAULT_REGION") or "us-east-1"
-        with self._translating():
-            self._store = S3Store(
-                found[1],
-                prefix=found[2].strip("/") or None,
-                config={"region": region, "endpoint": endpoint} if endpoint else {"region": region},
-                credential_provider=lambda: keys,  # so that no other source of keys is ever asked
-                client_options={"allow_http": endpoint.startswith("http://"), "timeout": "600s"},
-                retry_config={"max_retries": 5, "retry_timeout": timedelta(seconds=60)},
-            )
+        self._store = self._connect(_SILENCE)
         self._pool = ThreadPoolExecutor(_AT_ONCE)
+
+    def _connect(self, silence: timedelta) -> S3Store:
+        # The client lets AWS_ENDPOINT_URL_S3 outrank `endpoint`, so that setting is given as well.
+        settings = (
+            {"endpoint": self._endpoint, "aws_endpoint_url_s3": self._endpoint} if self._endpoint else {}
+        )
+        with self._translating():
+            return S3Store(
+                self._name,
+                prefix=self._prefix or None,
+                config=cast("S3Config", settings | {"region": self._region}),
+                credential_provider=lambda: self._keys,  # so that no other source of keys is ever asked
+                client_options={
+                    "allow_http": self._endpoint.startswith("http://"),
+                    "read_timeout": silence,
+                    "timeout": "1day",
+                },
+                retry_config={"max_retries": 5, "retry_timeout": _SILENCE * 1.5},
+            )
+
+    @cached_property
+    def _patient_store(self) -> S3Store:
+        """For requests that take long to send or to carry out, since a server is silent meanwhile."""
+        return self._connect(timedelta(minutes=10))
 
     def __enter__(self) -> Self:
         return self
@@ -93,14 +117,16 @@ class Bucket:
     def put(self, key: str, content: bytes | Path) -> None:
         with self._translating():
             in_parts = isinstance(content, Path)
+            is_small = isinstance(content, bytes) and len(content) <= _SMALL_BYTES
+            store = self._store if is_small else self._patient_store
             obstore.put(
-                self._store, key, content, use_multipart=in_parts, chunk_size=_PART_BYTES, max_concurrency=3
+                store, key, content, use_multipart=in_parts, chunk_size=_PART_BYTES, max_concurrency=3
             )
 
     def delete(self, keys: Sequence[str]) -> None:
         if keys:
             with self._translating():
-                obstore.delete(self._store, keys)
+                obstore.delete(self._store if len(keys) <= _FEW_KEYS else self._patient_store, keys)
 
     def faulty(self, cause: str) -> CitebagError:
         remedy = "Delete it there, and name the session in a sync from a machine that has it."
@@ -113,14 +139,22 @@ class Bucket:
         except (PermissionDeniedError, UnauthenticatedError) as error:
             remedy = "Check the keys, and that they may list, read, write and delete there."
             raise CitebagError("store_unavailable", f"{self.name} refused access", remedy) from error
-        except BaseError as error:
-            reason = str(error).partition("\n\nDebug source")[0]
-            for secret in self._secrets:  # servers quote the key that they were sent
-                reason = reason.replace(secret, "REDACTED")
-            code = re.search(r"<Code>(\w+)</Code>", reason)
-            cause = f"{self.name} cannot be used ({code[1] if code else one_line(reason, 300)})"
-            remedy = "Check the bucket's name, the endpoint, the region and the keys, then sync again."
-            raise UnreachableError("store_unavailable", cause, remedy) from error
+        except (BaseError, FileNotFoundError) as error:
+            if isinstance(error, FileNotFoundError) and "NoSuchBucket" not in str(error):
+                raise
+            raise UnreachableError("store_unavailable", *self._explained(str(error))) from error
+
+    def _explained(self, error: str) -> tuple[str, str]:
+        """The cause and the next step."""
+        for secret in self._secrets:  # servers quote the key that they were sent
+            error = error.replace(secret, "REDACTED")
+        reason, _, details = error.partition("\n\nDebug source")
+        if "HTTP error: " in reason:
+            problem = next((said for sign, said in _FAILURES.items() if sign in details), "cannot be reached")
+            return f"{self.name} {problem}", "Check the endpoint and the network, then sync again."
+        code = re.search(r"<Code>(\w+)</Code>", reason)
+        remedy = "Check the bucket's name, the endpoint, the region and the keys, then sync again."
+        return f"{self.name} cannot be used ({code[1] if code else one_line(reason, 300)})", remedy
 
 
 def _variable(*names: str) -> str:
@@ -132,11 +166,16 @@ def _endpoint(config: Config) -> str:
     if not endpoint:
         return ""
     endpoint = endpoint if "://" in endpoint else f"https://{endpoint}"
-    if not re.fullmatch(
-        r"(?i:https?)://([\w.-]+|\[[0-9a-fA-F:]+\])(:\d{1,5})?(/[\w./-]*)?", endpoint, re.ASCII
-    ):
+    if not (_ENDPOINT.fullmatch(endpoint) and check_url(endpoint)):
         raise CitebagError("invalid_input", "the S3 endpoint is not like https://HOST[:PORT]", "Correct it.")
     return urlsplit(endpoint).geturl().rstrip("/")
+
+
+def _region(config: Config) -> str:
+    region = config.s3.region.strip() or _variable("AWS_REGION", "AWS_DEFAULT_REGION") or "us-east-1"
+    if not re.fullmatch(r"[\w-]+", region, re.ASCII):
+        raise CitebagError("invalid_input", "the S3 region is not like us-east-1", "Correct it.")
+    return region
 
 
 def _keys(config: Config) -> "S3Credential":

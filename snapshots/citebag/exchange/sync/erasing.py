@@ -1,14 +1,14 @@
 """Erases here what a bucket's tombstones name, and every copy that this archive made of it."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection
 from dataclasses import dataclass
 
 from citebag.exchange.selection import Selection
 from citebag.exchange.sync.merging import ORIGIN, Verdict
 from citebag.forget.plan import Plan, plan
 from citebag.forget.survey import Note, Survey
-from citebag.forget.targets import PERMANENT, Targets, borrowed_only_by
-from citebag.store import erasure
+from citebag.forget.targets import Targets, borrowed_only_by
+from citebag.store import erasure, users
 from citebag.store.archive import Entry
 from citebag.store.intake import link_borrowed, unlink_borrowed
 
@@ -17,11 +17,10 @@ from citebag.store.intake import link_borrowed, unlink_borrowed
 class _Exactly(Targets):
     """A user who names a session or a call means all that it made. A tombstone means only what it lists."""
 
-    def named(self, notes: Sequence[Note]) -> set[str]:
-        ids = set(self.ids)
-        named = {note.entry.id for note in notes if note.entry.id in ids or note.renders in ids}
-        staying = (note.entry for note in notes if note.entry.id not in named)
-        return named - {entry.owner for entry in staying if entry.kind not in PERMANENT}
+    def reach(self, survey: Survey) -> list[Note]:
+        archive, ids = survey.archive, set(self.ids)
+        near = {each for name in ids for each in (archive.entry(name), *users.naming(archive, name)) if each}
+        return [note for note in survey.notes(near) if note.entry.id in ids or note.renders in ids]
 
 
 def doomed(ours: Selection, verdict: Verdict) -> list[Entry]:
@@ -53,14 +52,13 @@ def erase_dead(survey: Survey, ours: Selection, verdict: Verdict, theirs: Collec
 
 def release_borrowed(survey: Survey, before: Selection) -> None:
     """Drop what came along only for records that are gone. It is not forgotten, so it may come again."""
-    notes = survey.notes()
-    ids = borrowed_only_by(set(), notes, {entry.hash for entry in before.entries})
-    if ids:
+    hashes = {entry.hash for entry in before.entries}
+    if ids := borrowed_only_by(set(), survey.around_borrowed(hashes), hashes):
         made = plan(survey, _Exactly(tuple(ids)))
         released = (entry for entry in made.erased if entry.id in ids)
         _carry_out(survey, made, {each.hash for each in released if unlink_borrowed(survey.archive, each)})
 
 
 def _carry_out(survey: Survey, made: Plan, settled: Collection[str]) -> None:
-    erasure.drop_objects(survey.archive, made.objects)
     erasure.erase(survey.archive, made.erased, made.amended, made.blobs, settled)
+    erasure.drop_objects(survey.archive, made.objects)

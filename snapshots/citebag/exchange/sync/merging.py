@@ -6,11 +6,11 @@ from dataclasses import dataclass, field
 from citebag.exchange.selection import Selection
 from citebag.exchange.sync.heads import Copy
 from citebag.forget.amending import Amender
-from citebag.forget.survey import urls_of
 from citebag.model.clock import now
 from citebag.model.errors import CitebagError
 from citebag.model.records import Blob, Record
 from citebag.store.archive import Archive, Entry
+from citebag.store.keys import urls_of
 
 ORIGIN = "a bucket"
 _AMENDABLE = ("result", "whole", "snapshots", "details", "amended_at", "refs", "salt")

@@ -85,7 +85,6 @@ class _Pull:
         if not (doomed(ours, verdict) or (verdict.dead and self._staging.was_interrupted)):
             # Objects are then stored in short transactions, and servers need not wait.
             return Pulled(take_in(archive, self._offer(live, withdrawal), ORIGIN, self._workspace, {}))
-        self._survey.notes()  # the slow part, before the lock is taken
         with archive.database.transaction():
             erased = erase_dead(self._survey, ours, verdict, copy.ids)
             added = take_in(archive, self._offer(live, withdrawal), ORIGIN, self._workspace, {})

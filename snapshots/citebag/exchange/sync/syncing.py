@@ -51,6 +51,7 @@ class Sync:
         self._approve, self._pulls, self._vouched = approve, pulls, vouched
         self._survey = Survey(archive)
         self.outcomes: dict[str, Outcome] = {}
+        self.announced = 0  # how many sessions the bucket had at the start
         self.unshared: list[str] = []  # both here and in the bucket, but not by way of a sync
 
     def run(self, named: Sequence[str]) -> None:
@@ -61,6 +62,7 @@ class Sync:
             for name, row in self._bucket.names(_NOTICES).items()
             if SESSION_ID.fullmatch(name)
         }
+        self.announced = len(notices)
         with self._alone():
             shared = self._shared()
             changed = [each for each, share in shared.items() if share.notice != notices.get(each, "")]
