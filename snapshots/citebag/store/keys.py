@@ -7,6 +7,7 @@ a piece of a forgotten URL or path. Archives hold them, so a change to one needs
 import re
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
+from functools import lru_cache
 from typing import Any
 
 from ada_url import URL
@@ -48,6 +49,7 @@ def of_host(host: str) -> bytes:
     return b"u" + _levels(label for label in reversed(host.split(".")) if label != "www")
 
 
+@lru_cache(maxsize=256)  # a call has the URLs of its snapshots
 def of_url(url: str) -> bytes:
     """Without parameters, since which of them are masked or ignored may change."""
     parsed = URL(normalize(url))
