@@ -33,7 +33,7 @@ class Plan:
 def plan(survey: Survey, targets: Targets, given: Mapping[str, Record | None] = {}) -> Plan:
     """`given` has, by hash, the calls whose amended forms are decided already."""
     archive, reach = survey.archive, targets.reach(survey)
-    ids = targets.named(reach)
+    ids = {note.entry.id for note in reach if note.entry.kind not in PERMANENT}
     sessions = (note.entry.id for note in reach if note.entry.kind == "session")
     ids -= {each for each in sessions if users.has_more_than(archive, each, ids)}
     with_urls = targets.with_urls(survey)

@@ -6,8 +6,7 @@ from dataclasses import dataclass
 from citebag.store import users
 from citebag.store.archive import Archive, Entry
 from citebag.store.erasure import added_packages
-from citebag.store.keys import paths_of, time_of
-from citebag.store.keys import urls_of as urls_of
+from citebag.store.keys import paths_of, time_of, urls_of
 
 
 @dataclass(frozen=True, slots=True)
@@ -54,11 +53,9 @@ class Survey:
             )
         return Note(entry, entry.at, tuple(users.refs_of_damaged(self.archive, entry)), damaged=True)
 
-    def notes(self, entries: Iterable[Entry] | None = None) -> list[Note]:
-        """In the order of arrival, so each comes after all that it refers to. By default, all."""
-        return [
-            self.note(each) for each in sorted(self.archive.all_entries() if entries is None else entries)
-        ]
+    def notes(self, entries: Iterable[Entry]) -> list[Note]:
+        """In the order of arrival, so each comes after all that it refers to."""
+        return [self.note(entry) for entry in sorted(entries)]
 
     def records_among(self, digests: Iterable[str]) -> list[Entry]:
         return [entry for digest in set(digests) if (entry := self.archive.entry(digest))]

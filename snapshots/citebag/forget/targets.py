@@ -56,10 +56,6 @@ class Targets:
         found |= _borrowed_for(survey, found)
         return survey.notes(found | _renderings(survey, found))
 
-    def named(self, notes: Sequence[Note]) -> set[str]:
-        """The ids of those in reach that go, whatever else they hold."""
-        return {note.entry.id for note in notes if note.entry.kind not in PERMANENT}
-
     def _wanted(self, survey: Survey) -> Iterator[Entry]:
         archive = survey.archive
         if (self.since or self.before) and not (self.ids or self.urls or self.hosts):

@@ -116,7 +116,7 @@ def strays(archive: Archive) -> list[str]:
 
 
 def drop_objects(archive: Archive, digests: Collection[str]) -> None:
-    """`digests` must include the strays that nothing needs. `erase` is quicker if it comes first."""
+    """`digests` must include the strays that nothing needs. `erase` comes first, since it reads records."""
     archive.objects.drop(digests)
     archive.database.rows("DELETE FROM strays")
 
