@@ -1,12 +1,15 @@
 """File tools on a workspace in which code is running."""
 
 import asyncio
+import json
 import os
 import re
+from contextlib import AsyncExitStack
 
 import pytest
 
 from tests.files.support import folder_of
+from tests.support.http import HttpServer
 from tests.support.wire import Wire
 
 pytestmark = pytest.mark.anyio
@@ -22,9 +25,9 @@ pathlib.Path("one").write_text(pathlib.Path("go").read_text());
 """
 
 
-async def started(bag):
+async def started(bag, name="ready"):
     async with asyncio.timeout(30):
-        while not any(path.stat().st_size for path in bag.store.glob("workspaces/*/ready")):
+        while not any(path.stat().st_size for path in bag.store.glob(f"workspaces/*/{name}")):
             await asyncio.sleep(0.02)
 
 
@@ -57,16 +60,62 @@ async def test_a_killed_servers_run_claims_nothing(bag):
     assert bag.run("run", "-", input="6 * 7").stdout.endswith("42\n")
 
 
-async def test_runs_on_one_workspace_take_turns_and_each_has_its_own_files(bag):
-    async with bag.serve("code") as one, bag.serve("code", "files") as two:
-        first = asyncio.create_task(one("run_code", code=WORK))
-        await started(bag)
-        late = await two("run_code", code="open('never', 'w')", timeout_s=1)
-        assert late.code == "timeout" and "was not run: another conversation" in late.text
-        second = asyncio.create_task(two("run_code", code="open('three', 'w').close()"))
-        await two("file_write", path="go", content="given")
-        made = [re.findall(r"^new: .*/(\w+) ", (await each).text, re.MULTILINE) for each in (first, second)]
-    assert made == [["one", "ready", "two"], ["three"]]
+def listed(reply):
+    return re.findall(r"^new: .*/(\S+) \(\d+ bytes\)(.*)", reply.text, re.MULTILINE)
+
+
+def meeting(own, other):
+    """Writes one file by name and one by a computed name, and ends only once the other run has begun."""
+    return f"""
+import glob, time
+open("{own}.txt", "w").close()
+while not glob.glob("{other}.t*"): time.sleep(0.02)
+open("{own}" + ".out", "w").close()
+while not glob.glob("{other}.o*"): time.sleep(0.02)
+"""
+
+
+@pytest.mark.parametrize("over_http", [False, True])
+async def test_runs_on_one_workspace_overlap_and_no_record_claims_too_much(bag, over_http):
+    async with AsyncExitStack() as stack:
+        server = over_http and stack.enter_context(HttpServer(bag, "code", "files"))
+        one, two = [
+            await stack.enter_async_context(
+                server.connect({"Citebag-Session": name})
+                if server
+                else bag.serve("code", "files", "--session", name)
+            )
+            for name in "AB"
+        ]
+        a, b = await asyncio.gather(
+            one("run_code", code=meeting("a", "b")), two("run_code", code=meeting("b", "a"))
+        )
+        assert "The user changed" not in (await two("file_write", path="b.out", content="x")).text
+    shared = [("a.out", " (unsure)"), ("b.out", " (unsure)")]
+    for reply, own in ((a, "a.txt"), (b, "b.txt")):
+        assert listed(reply) == sorted([*shared, (own, "")]) and "Another conversation ran code" in reply.text
+        touched = bag.show(reply.call)["details"]["workspace"]
+        assert (len(touched["made"]), len(touched["unsure"])) == (3, 2)
+    assert json.loads(bag.run("files", "history", "a.out", "--json").stdout)["by"] == "code"
+    assert [path.name for path in (bag.store / "running").iterdir()] == []
+
+
+async def test_a_killed_servers_files_do_not_pass_for_those_of_a_run_beside_it(bag):
+    waiting = (
+        "import glob, time\nprint(file=open('begun', 'w'))\nwhile not glob.glob('sto?'): time.sleep(0.02)"
+    )
+    async with bag.serve("code", "files") as call:
+        await call("file_read", path=".")
+        running = asyncio.create_task(call("run_code", code=waiting))
+        await started(bag, "begun")
+        with Wire(bag, "code") as wire:
+            wire.send("tools/call", name="run_code", arguments={"code": "open('t' + 'mp', 'w')" + WORK})
+            await started(bag)
+            claims = [each.read_bytes() for each in (bag.store / "running").iterdir()]
+            assert len(claims) == 2 and b"ready" not in b"".join(claims)
+        await call("file_write", path="stop", content="")
+        assert listed(await running) == [("begun", ""), ("tmp", " (unsure)")]
+        assert listed(await call("run_code", code="open('la' + 'ter', 'w')")) == [("later", "")]
 
 
 async def test_code_cannot_overwrite_a_users_file_that_is_too_large_for_a_version(bag):

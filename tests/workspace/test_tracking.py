@@ -30,13 +30,6 @@ def tracker(tmp_path, request, monkeypatch):
         assert verify(archive).faults == []
 
 
-@pytest.fixture
-def turn(tracker):
-    """Held throughout, so a change between two runs is the user's only before the first."""
-    with tracker.workspace.turns.take() as taken:
-        yield taken
-
-
 def history(tracker, path):
     read = tracker.workspace.archive.objects.read
     return [
@@ -44,7 +37,7 @@ def history(tracker, path):
     ]
 
 
-def test_the_users_edit_is_a_version_before_a_run_overwrites_it(tracker, turn):
+def test_the_users_edit_is_a_version_before_a_run_overwrites_it(tracker):
     root = tracker.workspace.folder.root
     (root / "deep/er").mkdir(parents=True)
     for name in ("deep/er/notes", "data", "unread"):
@@ -52,7 +45,7 @@ def test_the_users_edit_is_a_version_before_a_run_overwrites_it(tracker, turn):
     tracker.refresh()
     (root / "deep/er/notes").write_bytes(b"2")
 
-    run = tracker.begin(turn, "ses_1")
+    run = tracker.begin("ses_1")
     (root / "deep/er/notes").write_bytes(b"3")
     (root / "data").read_bytes()
     effects = tracker.end(run)
@@ -65,38 +58,38 @@ def test_the_users_edit_is_a_version_before_a_run_overwrites_it(tracker, turn):
     assert tracker.workspace.archive.record(effects.after)["parent"] == effects.before
 
 
-def test_a_run_that_changes_nothing_makes_no_version_and_mmap_is_noticed(tracker, turn):
+def test_a_run_that_changes_nothing_makes_no_version_and_mmap_is_noticed(tracker):
     path = tracker.workspace.folder.root / "mapped"
     path.write_bytes(b"old")
-    idle = tracker.end(tracker.begin(turn, "ses_1"))
+    idle = tracker.end(tracker.begin("ses_1"))
     assert (idle.made, idle.after) == ([], idle.before)
 
     with path.open("r+b") as file, mmap.mmap(file.fileno(), 0) as memory:
-        run = tracker.begin(turn, "ses_1")
+        run = tracker.begin("ses_1")
         memory[:] = b"new"
         tracker.end(run)
-    run = tracker.begin(turn, "ses_1")
+    run = tracker.begin("ses_1")
     path.unlink()
     tracker.end(run)
     assert history(tracker, "mapped") == [(b"old", "w"), (b"new", "s"), (None, "s")]
 
 
-def test_the_quick_path_leaves_every_change_to_the_full_one(tracker, turn):
+def test_the_quick_path_leaves_every_change_to_the_full_one(tracker):
     path = tracker.workspace.folder.root / "mapped"
     path.write_bytes(b"old")
-    assert tracker.begin_at_once(turn, "ses_1") is None
+    assert tracker.begin_at_once("ses_1") is None
     with path.open("r+b") as file, mmap.mmap(file.fileno(), 0) as memory:
-        run = tracker.begin(turn, "ses_1")
+        run = tracker.begin("ses_1")
         memory[:] = b"new"
         assert tracker.end_at_once(run) is None
         assert [each.path for each in tracker.end(run).made] == ["mapped"]
 
 
-def test_links_special_files_and_what_is_past_the_limits_are_named_and_never_read(tracker, turn, tmp_path):
+def test_links_special_files_and_what_is_past_the_limits_are_named_and_never_read(tracker, tmp_path):
     root, outside = tracker.workspace.folder.root, tmp_path / "outside"
     outside.mkdir()
     (outside / "canary").write_text("CANARY")
-    run = tracker.begin(turn, "ses_1")
+    run = tracker.begin("ses_1")
     (root / "file").symlink_to(outside / "canary")
     (root / "folder").symlink_to(outside)
     os.mkfifo(root / "fifo")
@@ -112,26 +105,48 @@ def test_links_special_files_and_what_is_past_the_limits_are_named_and_never_rea
     assert {"file", "folder", "fifo", "sparse", "caf\udce9", "z309"} <= effects.passed_over.keys()
     assert tracker.workspace.see("folder/canary").file is None
     (root / "sparse").unlink()
-    assert tracker.end(tracker.begin(turn, "ses_1")).passed_over == {}
+    assert tracker.end(tracker.begin("ses_1")).passed_over == {}
 
 
 @pytest.mark.parametrize(("name", "size"), [("huge", 2**30), (os.fsdecode(b"caf\xe9"), 1)])
-def test_no_code_runs_beside_a_file_of_the_users_that_has_no_version(tracker, turn, name, size):
+def test_no_code_runs_beside_a_file_of_the_users_that_has_no_version(tracker, name, size):
     root = tracker.workspace.folder.root
-    run = tracker.begin(turn, "ses_1")
+    run = tracker.begin("ses_1")
     (root / os.fsdecode(b"unzipped\xff")).touch()
     tracker.end(run)
     with (root / name).open("wb") as file:
         file.truncate(size)
     tracker.refresh()
-    assert tracker.begin_at_once(turn, "ses_1") is None
+    assert tracker.begin_at_once("ses_1") is None
     with pytest.raises(CitebagError, match=f"could overwrite .*/{name[:3]}"):
-        tracker.begin(turn, "ses_1")
+        tracker.begin("ses_1")
 
     (root / name).unlink()
     restarted = Tracker(tracker.workspace)
-    restarted.end(restarted.begin(turn, "ses_2"))  # what code left is no obstacle to later code
+    restarted.end(restarted.begin("ses_2"))  # what code left is no obstacle to later code
     restarted.close()
+
+
+def test_runs_side_by_side_get_what_they_name_and_share_the_rest(tracker):
+    root, other = tracker.workspace.folder.root, Tracker(tracker.workspace)
+    first = tracker.begin("ses_1", "write('out/a.csv', 'both'); 7")
+    (root / "early").touch()
+    second = other.begin("ses_2", "write('b.csv', 'both')")
+    (root / "out").mkdir()
+    for name in ("out/a.csv", "b.csv", "both", "7", "plot.png", os.fsdecode(b"caf\xe9")):
+        (root / name).touch()
+    two = other.end(second, ["plot.png"])
+    assert history(tracker, "out/a.csv") == []  # it may be half written
+    (root / "late").touch()
+    one = tracker.end(first)
+
+    assert [each.path for each in one.made] == ["7", "both", "early", "late", "out/a.csv"]
+    assert [each.path for each in two.made] == ["7", "b.csv", "both", "plot.png"]
+    assert one.unsure == two.unsure == one.made[:2]
+    assert [each.owner[0] for each in two.made] == ["w", "s", "w", "s"]
+    assert one.read == [] and [each.path for each in two.read] in ([], ["early"])
+    assert other.end(other.begin("ses_2")).made == []
+    other.close()
 
 
 def test_restoring_spares_a_file_past_the_limit(tracker):
@@ -145,13 +160,13 @@ def test_restoring_spares_a_file_past_the_limit(tracker):
     assert workspace.see("data").file is None
 
 
-def test_a_lost_folder_is_restored_large_files_too(tracker, turn):
+def test_a_lost_folder_is_restored_large_files_too(tracker):
     root, large = tracker.workspace.folder.root, random.Random(0).randbytes(9_000_000)
     (root / "large").write_bytes(large)
     (root / "run.sh").touch(mode=0o700)
     tracker.refresh()
     shutil.rmtree(root)
-    assert tracker.end(tracker.begin(turn, "ses_1")).made == []
+    assert tracker.end(tracker.begin("ses_1")).made == []
     assert (root / "large").read_bytes() == large
     assert os.access(root / "run.sh", os.X_OK)
     assert len(history(tracker, "large")) == 1

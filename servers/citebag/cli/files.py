@@ -46,16 +46,15 @@ def open_tracker(archive: Archive, config: Config, name: str | None, *, create: 
 
 
 def _row(workspace: Workspace, file: FileVersion) -> Json:
-    facts = {
+    no_session = file.owner == workspace.home.workspace
+    return {
         "id": file.id,
         "path": file.path,
         "version": file.version,
         "size": file.size,
         "object": file.object,
-    }
-    return facts | {
         "written_at": file.at,
-        "by": "user" if file.owner == workspace.home.workspace else file.owner,
+        "by": "user" if workspace.is_users(file) else "code" if no_session else file.owner,
     }
 
 

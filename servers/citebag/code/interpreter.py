@@ -19,10 +19,8 @@ from citebag.model.errors import CitebagError
 from citebag.model.records import Json, present
 from citebag.toolkit.context import Progress
 from citebag.workspace.tracker import Effects, Tracker
-from citebag.workspace.turns import Turn
 
 _PROGRESS_S = 5  # some clients wait longer for a call that shows life
-_POLL_S = 0.01  # for the folder's turn
 _BRIEF_S = 0.005  # too short to leave more output or file events than the event loop can take
 
 
@@ -84,12 +82,10 @@ class Interpreter:
             async def tell(message: str) -> None:
                 await progress(next(steps), None, message)  # it must rise through installing and running
 
-            deadline = time.monotonic() + request.seconds
-            await self._prepare(request, tell, deadline)
-            turn = await self._wait_for_turn(tell, deadline)
+            await self._prepare(request, tell, time.monotonic() + request.seconds)
             running = Running(request, Capture(int(self._config.limits.code_output_mb * 2**20)))
             # In a task of its own, so that no cancellation can part a run from the scan that ends it.
-            job = asyncio.create_task(self._run(turn, running, owner, seeds))
+            job = asyncio.create_task(self._run(running, owner, seeds))
             try:
                 while (await asyncio.wait([job], timeout=_PROGRESS_S))[1]:
                     await tell("Running")
@@ -130,49 +126,36 @@ class Interpreter:
             )
             raise CitebagError("sandbox_unavailable", cause, remedy)
 
-    async def _wait_for_turn(self, tell: Tell, deadline: float) -> Turn:
-        workspace, told = self._tracker.workspace, time.monotonic()
-        while True:
-            with workspace.archive.database.translating():
-                if turn := workspace.turns.take():
-                    return turn
-            if (now := time.monotonic()) > deadline:
-                cause = "the code was not run: another conversation's code is still running in this workspace"
-                raise CitebagError("timeout", cause, "Send the same call again.")
-            if now - told > _PROGRESS_S:
-                told = now
-                await tell("Waiting for another conversation's code")
-            await asyncio.sleep(_POLL_S)
-
-    async def _run(self, turn: Turn, running: Running, owner: str, seeds: Seeds | None) -> Ran:
+    async def _run(self, running: Running, owner: str, seeds: Seeds | None) -> Ran:
         request, tracker, seconds = running.request, self._tracker, math.inf
+        code = (request.code, *request.argv)
+        figures: tuple[str, ...] = ()
 
         def gathered(effects: Effects) -> tuple[Effects, str, dict[str, int]]:
             output = running.capture.text()
-            named = run.names.named_in(request.code, *request.argv, output)
+            named = run.names.named_in(*code, output)
             for file in effects.read:
                 named.pop(file.path, None)
             return effects, output, named
 
-        with turn:
-            run = tracker.begin_at_once(turn, owner) or await asyncio.to_thread(tracker.begin, turn, owner)
-            try:
-                await self._drop_if_unfit(request)
-                fresh = self._kernel is None
-                kernel = self._kernel = self._kernel or await self._start(request, seeds or Seeds())
-                started = time.perf_counter()
-                timer = asyncio.get_running_loop().call_later(request.seconds, running.stop, "timeout")
-                ending = await kernel.run(running)
-                timer.cancel()
-                seconds = time.perf_counter() - started
-                stopped = running.stopped.result() if running.stopped.done() else None
-                if ending.lost or request.argv:
-                    await self._drop()
-            finally:
-                if seconds < _BRIEF_S and (quiet := tracker.end_at_once(run)):
-                    effects, output, named = gathered(quiet)
-                else:
-                    effects, output, named = await asyncio.to_thread(lambda: gathered(tracker.end(run)))
+        run = tracker.begin_at_once(owner, *code) or await asyncio.to_thread(tracker.begin, owner, *code)
+        try:
+            await self._drop_if_unfit(request)
+            fresh = self._kernel is None
+            kernel = self._kernel = self._kernel or await self._start(request, seeds or Seeds())
+            started = time.perf_counter()
+            timer = asyncio.get_running_loop().call_later(request.seconds, running.stop, "timeout")
+            ending = await kernel.run(running)
+            timer.cancel()
+            seconds, figures = time.perf_counter() - started, ending.figures
+            stopped = running.stopped.result() if running.stopped.done() else None
+            if ending.lost or request.argv:
+                await self._drop()
+        finally:
+            if seconds < _BRIEF_S and (quiet := tracker.end_at_once(run)):
+                effects, output, named = gathered(quiet)
+            else:
+                effects, output, named = await asyncio.to_thread(lambda: gathered(tracker.end(run, figures)))
         restarted, self._untold_loss = self._untold_loss, ""
         return Ran(
             request,

@@ -20,6 +20,7 @@ _IMAGE_BYTES = 1_000_000
 _IMAGE_SIDE = 2_000  # pixels; providers refuse more in a conversation with many images
 _LISTED = 20
 _LOST = "Variables are gone, but files remain."
+_UNSURE = "Another conversation ran code here meanwhile, and may have made the changes marked (unsure)."
 _REFUSED = re.compile("Permission denied|Operation not permitted")
 _LANDLOCK = (
     "In this sandbox chmod does nothing (use bash SCRIPT), and there is no /tmp (use $TMPDIR), "
@@ -35,6 +36,8 @@ async def report(ran: Ran, folder: Folder, room: Room, call_id: str) -> Outcome:
     if len(images) < len(ran.ending.figures):
         notes.append(f"{len(images)} of {len(ran.ending.figures)} figures are shown; all are in figures/.")
     notes += _lacks(ran)
+    if ran.effects.unsure:
+        notes.append(_UNSURE)
     files = _files(ran, folder)
     listed = _some(files, min(room.chars, room.bytes) // 3, call_id)
     closing = escape("\n".join([*notes, *listed]))
@@ -79,13 +82,14 @@ def _lacks(ran: Ran) -> list[str]:
 
 def _files(ran: Ran, folder: Folder) -> list[str]:
     existed = {file.path for file in ran.effects.read}
-    lines = []
+    unsure, lines = set(ran.effects.unsure), []
     for file in {each.path: each for each in ran.effects.made}.values():
+        name, mark = _name(folder.root / file.path), " (unsure)" if file in unsure else ""
         if file.object:
             change = "changed" if file.path in existed else "new"
-            lines.append(f"{change}: {_name(folder.root / file.path)} ({file.size:,} bytes)")
+            lines.append(f"{change}: {name} ({file.size:,} bytes){mark}")
         else:
-            lines.append(f"deleted: {_name(folder.root / file.path)}")
+            lines.append(f"deleted: {name}{mark}")
     unkept = ran.effects.passed_over.items()
     return [f"not kept: {_name(folder.root / path)} ({reason})" for path, reason in unkept] + lines
 

@@ -90,6 +90,7 @@ class Job:
     owner: str
     effects: Effects = field(init=False)
     replaced: list[FileVersion] = field(default_factory=list)
+    users_own: list[FileVersion] = field(default_factory=list)  # of those, the ones that the user had made
 
     def __post_init__(self) -> None:
         self.workspace.settle()
@@ -104,7 +105,9 @@ class Job:
         check_room(self.workspace, changes)
         self.effects.made += self.workspace.apply(self.owner, changes)
         self.effects.after = self.workspace.tree.version
-        self.replaced += (change.seen.file for change in changes if change.seen.file and change.is_new)
+        replaced = [change.seen.file for change in changes if change.seen.file and change.is_new]
+        self.replaced += replaced
+        self.users_own += filter(self.workspace.is_users, replaced)
 
     def persist(self, plan: Callable[[], Sequence[Change]]) -> Sequence[Change]:
         while True:

@@ -172,8 +172,8 @@ def _told(job: Job, file: FileVersion, *notes: str) -> Outcome:
 
 
 def _users_changes(job: Job) -> str:
-    theirs = [each for each in job.replaced if each.owner == job.workspace.home.workspace]
     lines = [
-        f"\nThe user changed {shown(each.path)}; that is kept as version {each.version}." for each in theirs
+        f"\nThe user changed {shown(each.path)}; that is kept as version {each.version}."
+        for each in job.users_own
     ]
     return "".join(lines[:_NAMED]) + f"\nSo are {len(lines) - _NAMED:,} more files." * (len(lines) > _NAMED)

@@ -84,4 +84,4 @@ def note_effects(context: "Context", effects: "Effects") -> None:
         "after": effects.after,
         "read": [file.id for file in effects.read],
         "made": [file.id for file in effects.made],
-    } | present(passed_over=effects.passed_over)
+    } | present(unsure=[file.id for file in effects.unsure], passed_over=effects.passed_over)

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from citebag.model.records import Record
 from citebag.store.archive import Archive
 from citebag.store.files import FileVersion, Tree
 from citebag.store.sessions import get_session
@@ -15,6 +16,8 @@ def as_found(archive: Archive, sessions: Sequence[str]) -> list[FileVersion]:
         calls = archive.entries(session.id, "call")
         records = {call.id: call for call in archive.undamaged(calls)}
         used = {digest for call in records.values() for digest in call["refs"]}
+        # A version that another session's run may have made as well is owned by neither.
+        unsure = {each for call in records.values() for each in _unsure(call)}
         # What the user had put in the folder became a version only when a call first looked at it.
         looks = (
             each.n for each in calls if each.id in records and "workspace" in records[each.id]["details"]
@@ -23,8 +26,16 @@ def as_found(archive: Archive, sessions: Sequence[str]) -> list[FileVersion]:
         begun = max(first_look, *(entry.n for entry in archive.entries(session.id, "session")))
         for head in tree.heads():
             history = tree.history(head.path)
-            touched = [each for each in history if each.hash in used or each.owner == session.id]
-            until = begun if not touched else touched[0].n - (touched[0].owner == session.id)
+            own = {each for each in history if each.owner == session.id or each.id in unsure}
+            touched = [each for each in history if each.hash in used or each in own]
+            until = begun if not touched else touched[0].n - (touched[0] in own)
             if earlier := [each for each in history if each.n <= until]:
                 found.setdefault(head.path, earlier)
     return [version for history in found.values() for version in history]
+
+
+def _unsure(call: Record) -> list[str]:
+    match call["details"]:  # it may have come in a bundle
+        case {"workspace": {"unsure": list(ids)}}:
+            return [each for each in ids if isinstance(each, str)]
+    return []

@@ -17,9 +17,9 @@ from citebag.model.records import Json, Record, present, random_id
 from citebag.store.archive import Archive, Place
 from citebag.store.files import FileVersion, Stamp, Tree
 from citebag.store.workspaces import workspace_names
+from citebag.workspace.claims import Claim, Claims, makers
 from citebag.workspace.content import Content, sync_copies
 from citebag.workspace.folder import Folder, is_executable, trusted
-from citebag.workspace.turns import Turns
 
 FOLDERS = "workspaces"
 ASK_THE_USER = "The user can move or rename it, or raise limits.file_mb or limits.workspace_files."
@@ -59,6 +59,19 @@ class Change:
         )
 
 
+def _sole(owners: Iterable[str], otherwise: str) -> str:
+    distinct = set(owners)
+    return distinct.pop() if len(distinct) == 1 else otherwise
+
+
+def _credited(change: Change, claims: Sequence[Claim], otherwise: str) -> tuple[str, Change]:
+    """Its owner, and the change with the runs that may have made it."""
+    if not (runs := makers(claims, change.seen.path)):
+        return otherwise, change
+    owner = _sole((each.owner if each.alive else otherwise for each in runs), otherwise)
+    return owner, replace(change, fields={"runs": [each.run for each in runs]})
+
+
 def folder_of(archive: Archive, tree: str) -> Path:
     name = re.sub(r"[^\w.-]+", "-", workspace_names(archive).get(tree, "replay"))[:40].strip(".")
     return archive.folder / FOLDERS / f"{name}-{tree[-8:]}"
@@ -72,7 +85,7 @@ class Workspace:
         self.limits = limits
         self.tree = Tree(archive, home.owner)
         self.folder = Folder(folder_of(archive, home.owner))
-        self.turns = Turns(archive.folder, home.owner)
+        self.claims = Claims(archive.folder, home.owner)
 
     @property
     def is_settled(self) -> bool:
@@ -111,7 +124,7 @@ class Workspace:
         while True:
             self.settle()  # or a version that has just been imported would be waited for in vain
             passed_over: dict[str, str] = {}
-            self.take_in([path], self.home.owner, passed_over)
+            self.take_in([path], passed_over)
             if passed_over:
                 cause = f"{path} in the working folder cannot be versioned: {passed_over[path]}"
                 raise CitebagError(self.refusal(path), cause, ASK_THE_USER)
@@ -120,13 +133,20 @@ class Workspace:
                 if (seen.stamp and placed and placed[1] == seen.stamp) or not self._found(seen).is_new:
                     return seen
 
+    def runs_behind(self, file: FileVersion) -> list[str]:
+        """The ids of the runs of code that may have made it."""
+        return list(self.archive.record(file.id).get("runs", ()))
+
+    def is_users(self, file: FileVersion) -> bool:
+        return file.owner == self.home.workspace and not self.runs_behind(file)
+
     def refusal(self, path: str) -> Code:
         """The error code for a file that could not be versioned."""
         size = (self.folder.stamp(path) or (0,))[0]
         past = size > self.limits.file_bytes or self.tree.count >= self.limits.workspace_files
         return "too_large" if past else "conflict"
 
-    def take_in(self, paths: Iterable[str], owner: str, passed_over: dict[str, str]) -> list[FileVersion]:
+    def take_in(self, paths: Iterable[str], passed_over: dict[str, str]) -> None:
         """Make a version of what the folder has at these paths, where that is new."""
 
         def changes() -> Iterator[Change]:
@@ -151,7 +171,7 @@ class Workspace:
                         raise
                     passed_over[path] = error.cause
 
-        return self._commit(owner, changes(), write=False)
+        self._commit(self.home.owner, changes(), write=False)
 
     def _found(self, seen: Seen) -> Change:
         if not seen.stamp:
@@ -190,10 +210,9 @@ class Workspace:
         strict: bool,
         last: bool,
     ) -> None:
-        if not write and owner == self.home.owner and (run := self.turns.claimant()):
-            # While code runs, changes are its own, whoever comes upon them first.
-            owner, batch = run[0], [replace(change, fields={"run": run[1]}) for change in batch]
-        objects, place = self.archive.objects, self.home._replace(owner=owner)
+        # While code runs, changes are its own, whoever comes upon them first.
+        claims = [] if write else self.claims.read()
+        objects = self.archive.objects
         with ExitStack() as clean_up:
             staged: dict[str, Path] = {}
             for change in batch:
@@ -212,13 +231,16 @@ class Workspace:
                 current = [change for change in batch if self._is_current(change.seen)]
                 if strict and len(current) < len(batch):
                     raise Outdated
-                made += (self._record(place, change) for change in current if change.is_new)
+                made += (
+                    self._record(*_credited(change, claims, owner)) for change in current if change.is_new
+                )
                 if last and made:
                     fields = {
                         "id": random_id("v"),
                         "parent": self.tree.version,
                         "changes": [each.id for each in made],
                     }
+                    place = self.home._replace(owner=_sole((each.owner for each in made), owner))
                     self.archive.append(place, [Record.new("version", (), fields | self._private)])
                 # Last, since a rename cannot be undone. If the commit fails, it reads as the user's edit.
                 for change in current:
@@ -231,8 +253,8 @@ class Workspace:
     def _is_current(self, seen: Seen) -> bool:
         return self.tree.head(seen.path) == seen.head and self.folder.stamp(seen.path) == seen.stamp
 
-    def _record(self, place: Place, change: Change) -> FileVersion:
-        seen, content = change.seen, change.content
+    def _record(self, owner: str, change: Change) -> FileVersion:
+        seen, content, place = change.seen, change.content, self.home._replace(owner=owner)
         if content and content.fresh:
             self.archive.objects.register(content.hash, content.size, None)
         fields = {

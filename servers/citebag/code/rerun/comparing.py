@@ -88,8 +88,13 @@ def _ending(status: int | None, stopped: str | None) -> str:
 
 def _files(objects: Objects, step: Step, again: Again, notes: list[str]) -> Iterator[Difference]:
     recorded = {file["path"]: file["object"] for file in (*step.read, *step.made)}
-    changed = {file["path"] for file in step.made} | {file.path for file in again.ran.effects.made}
-    for path in sorted(changed):
+    made_now = {file.path for file in again.ran.effects.made}
+    sure = {file["path"] for file in step.made if file.id not in step.details.workspace.unsure}
+    if theirs := {file["path"] for file in step.made} - sure - made_now:
+        notes.append(
+            f"left out, as another conversation's code may have changed it: {', '.join(sorted(theirs))}"
+        )
+    for path in sorted(sure | made_now):
         head = again.workspace.tree.head(path)
         then, now = recorded.get(path), head.object if head else None
         if then == now:

@@ -20,7 +20,9 @@ class Scene:
         self._archive = archive
         self._copy = copy
         self._tree = Tree.of(archive, session.id, session.workspace)
-        self._made_by_runs = {file.id for step in steps for file in step.made}
+        self._made_by_runs = {
+            file.id for step in steps for file in step.made if file.id not in step.details.workspace.unsure
+        }
         self._placed: dict[str, str] = {}  # the id of the version that was last put at each path
         self._until = 0
 

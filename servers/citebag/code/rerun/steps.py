@@ -22,6 +22,7 @@ class Touched(msgspec.Struct):
     before: str | None
     read: list[str]
     made: list[str]
+    unsure: frozenset[str] = frozenset()  # of those: another conversation's code may have made them
 
 
 class Details(msgspec.Struct):
