@@ -13,8 +13,9 @@ from typing import Any
 from ada_url import URL
 from blake3 import blake3
 
-from citebag.model.errors import CitebagError
+from citebag.model.errors import CitebagError, Damaged
 from citebag.model.records import HASH_PREFIX, Json, Record
+from citebag.store.database import REPAIR
 from citebag.web.urls import bare_host, normalize
 
 REF = b"r"
@@ -32,7 +33,10 @@ def keys_of(record: Record, at: str) -> set[bytes]:
 
 
 def of_ref(digest: str) -> bytes:
-    return REF + bytes.fromhex(digest.removeprefix(HASH_PREFIX)[:16])
+    try:
+        return REF + bytes.fromhex(digest.removeprefix(HASH_PREFIX)[:16])
+    except ValueError:
+        raise Damaged(f"the index has {digest!a} for a hash", REPAIR) from None
 
 
 def of_id(record_id: str) -> bytes:

@@ -4,13 +4,14 @@ from bisect import bisect_right
 from collections import deque
 from collections.abc import Iterator
 from contextlib import suppress
-from itertools import accumulate
+from itertools import accumulate, groupby
 from typing import Any, NamedTuple
 
 from citebag.model.errors import CitebagError, Damaged
 from citebag.model.records import Record
 from citebag.store.archive import Archive, Entry, Place
 from citebag.store.chain import Link
+from citebag.store.intake import BORROWED
 from citebag.store.salvage import readable_links, readable_rows
 from citebag.store.sessions import Session, get_session
 
@@ -55,17 +56,23 @@ class Remains:
     def _in_order(self, entries: list[Entry]) -> dict[str, Found]:
         """By hash. A link is believed before a row, since it has a hash of its own."""
         links = {link.record: link for link in self.links if link.hash == link.true_hash()}
-        times = list(accumulate((entry.at for entry in entries), max))
-        placed: list[tuple[float, str, int, Found]] = []
+        found: dict[str, Found] = {}
         for entry in entries:
-            told = links.pop(entry.hash, entry)
-            placed.append((entry.n, "", 0, Found(entry.hash, told.owner, entry.at, entry.id, entry.origin)))
-        for link in links.values():
-            earlier = bisect_right(times, link.at)
-            n = self._number(link) or (entries[earlier - 1].n if earlier else 0) + 0.5
-            origin = _UNKNOWN if link.stream.startswith("i_") else None
-            placed.append((n, link.at, link.seq, Found(link.record, link.owner, link.at, None, origin)))
-        return {found.hash: found for *_, found in sorted(placed, key=lambda each: each[:3])}
+            owner = links.get(entry.hash, entry).owner
+            found[entry.hash] = Found(entry.hash, owner, entry.at, entry.id, entry.origin)
+        places: dict[str, tuple[float, str]] = {entry.hash: (entry.n, "") for entry in entries}
+        times = list(accumulate((entry.at for entry in entries), max))
+        for _, stream in groupby(links.values(), key=lambda link: link[:2]):
+            last = (0.0, "")
+            for link in stream:
+                if link.record not in found:
+                    origin = _UNKNOWN if link.stream.startswith(BORROWED) else None
+                    found[link.record] = Found(link.record, link.owner, link.at, None, origin)
+                    earlier = bisect_right(times, link.at)
+                    by_time = (entries[earlier - 1].n if earlier else 0, link.at)
+                    places[link.record] = (n, "") if (n := self._number(link)) else max(by_time, last)
+                last = places[link.record]
+        return dict(sorted(found.items(), key=lambda each: places[each[0]]))
 
     def _number(self, link: Link) -> int | None:
         """SQLite's index of hashes has it, even if the row is lost."""
