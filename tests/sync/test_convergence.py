@@ -13,7 +13,7 @@ from tests.sync.team import SlowSync, assert_nowhere, calls, marker, sync
 
 pytestmark = pytest.mark.anyio
 
-ACTIONS = ("fetch", "search", "read", "read", "write", "forget", "kill", *["sync"] * 7)
+ACTIONS = ("fetch", "search", "read", "read", "write", "replay", "forget", "kill", *["sync"] * 7)
 
 
 class Team:
@@ -35,6 +35,8 @@ class Team:
         with Archive(bag.store) as archive:
             entries = [each for each in archive.all_entries() if each.kind in ("session", "call", "snapshot")]
             urls = [archive.read(each)["url"] for each in entries if each.kind == "snapshot"]
+            own = (each for each in entries if each.kind == "call" and each.owner != each.workspace)
+            asked = [call for call in map(archive.read, own) if call["tool"].startswith("web_")]
         evidence = [each.id for each in entries if each.kind != "session"]
         match action:
             case "fetch":
@@ -47,6 +49,10 @@ class Team:
                 await host.call("evidence_read", {"id": chance.choice(evidence)}, caller)
             case "write":
                 await host.call("file_write", {"path": "notes.md", "content": chance.choice("ab")}, caller)
+            case "replay" if asked:
+                call = chance.choice(asked)
+                async with host_of(bag, call["session"]) as replay:
+                    await replay.call(call["tool"], call["arguments"], Caller(session=marker()))
             case "forget" if urls:
                 self.forgotten.add(url := chance.choice(urls))
                 succeed(bag, "forget", "--url", url, "--yes")
@@ -62,7 +68,8 @@ class Team:
     def settle(self):
         while running := [each for each in self.syncs.values() if each.next]:
             self.chance.choice(running).step()
-        for bag in self.machines * 2:
+        # A call that one machine withdraws is amended by a second, and only then reaches the third.
+        for bag in self.machines * 3:
             SlowSync(bag, self.prefix, *calls(bag)).finish()
             SlowSync(bag, self.prefix).finish()
         for bag in self.machines:

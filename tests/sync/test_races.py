@@ -43,6 +43,21 @@ def test_a_late_deletion_spares_the_same_bytes_in_a_new_call(machines, prefix, s
     assert [len(each) for each in calls(c).values()] == [1]
 
 
+def test_an_amended_call_that_was_never_pushed_is_out_of_a_tombstones_reach(machines, prefix, site):
+    a, b, _ = machines
+    word = marker()
+    urls = pages(site, "one metre", "two metres", word)
+    fetch(a, urls[0])
+    share(a, b, prefix)
+    site.searxng(*urls[1:])
+    answers(a, [("web_search", {"query": "tide"})], session="tides")
+    forget(a, urls[1])
+    succeed(b, "forget", "tides", "--yes")
+    sync(b, prefix)
+    assert "no longer shared" in SlowSync(a, prefix).finish()[0]
+    assert (word.encode() in a.everything(), word.encode() in prefix.everything()) == (True, False)
+
+
 def test_a_page_that_is_forgotten_and_then_fetched_again_arrives(machines, prefix, site):
     a, b, _ = machines
     (url,) = pages(site, "two metres")

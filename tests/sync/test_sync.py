@@ -74,7 +74,7 @@ async def test_only_what_is_asked_for_moves_and_a_replay_needs_only_its_session(
     b.run("sync", prefix.url, "--push", check=False)
     assert not b.store.exists()
     b.run("sync", prefix.url, session)
-    a.run("sync", prefix.url, "--yes")
+    assert "1 snapshot, 1 call and" in a.run("sync", prefix.url, "--yes").stdout
     b.run("sync", prefix.url, "--pull")
     assert calls(b) == {session: calls(a)[session]}
     assert b.rows("log")[0]["origin"] == "a bucket"

@@ -158,8 +158,12 @@ def screened(
     if not skip_damaged:
         sys.exit(f"error damaged: nothing was {verb}. With --skip-damaged, a bag holds all that is whole.")
     _warn(f"{len(selection.entries) - len(whole.entries):,} records are left out because of damage")
-    kept = {entry.id for entry in whole.entries}
-    return whole, {kind: held for kind, ids in secrets.items() if (held := [i for i in ids if i in kept])}
+    return whole, only_in({entry.id for entry in whole.entries}, secrets)
+
+
+def only_in(ids: set[str], secrets: dict[str, list[str]]) -> dict[str, list[str]]:
+    kept = {kind: [each for each in holders if each in ids] for kind, holders in secrets.items()}
+    return {kind: holders for kind, holders in kept.items() if holders}
 
 
 def _write(

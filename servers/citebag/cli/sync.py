@@ -16,7 +16,7 @@ from citebag.cli.common import (
     since_option,
     workspace_option,
 )
-from citebag.cli.export import count, say_contents, screened, warn_of_secrets
+from citebag.cli.export import count, only_in, say_contents, screened, warn_of_secrets
 from citebag.exchange.selection import Selection
 from citebag.model.errors import CitebagError
 from citebag.store import shares
@@ -110,19 +110,15 @@ class _Consent:
         self._answers = dict.fromkeys((entry.id for entry in selection.entries), True)
 
     def to_add(self, selection: Selection) -> None:
-        """What a shared session has gained goes unasked, unless it seems to hold a secret."""
+        """What a shared session has gained is shown, and goes unasked unless it seems to hold a secret."""
         from citebag.exchange.secrets import screen
 
-        if any(entry.id not in self._answers for entry in selection.entries):
-            found = screen(self._archive, selection, load_config().secrets, lambda _: None)
-            unseen = {
-                kind: [each for each in ids if each not in self._answers] for kind, ids in found.items()
-            }
-            if secrets := {kind: ids for kind, ids in unseen.items() if ids}:
-                warn_of_secrets(secrets)
-                self._answers |= dict.fromkeys(
-                    (each for ids in secrets.values() for each in ids), self._ask()
-                )
+        if unseen := {entry.id for entry in selection.entries} - self._answers.keys():
+            say(f"To add to {selection.sessions[0]}:")
+            say_contents((), selection)
+            secrets = only_in(unseen, screen(self._archive, selection, load_config().secrets, lambda _: None))
+            warn_of_secrets(secrets)
+            self._answers |= dict.fromkeys(unseen, not secrets or self._ask())
         if not all(self._answers.get(entry.id, True) for entry in selection.entries):
             cause = "it has gained what looks like a secret, so nothing of it was pushed or deleted"
             raise CitebagError("cancelled", cause, "Forget that, or add --yes.")

@@ -72,9 +72,14 @@ def _is_dead(record: Record, verdict: Verdict) -> bool:
 
 def _reach(ours: Selection, copy: Copy, records: Mapping[str, Record]) -> set[str]:
     reach = {link.record for link in copy.links.intersection(ours.links)}
+    stones = (each for each in records.values() if each.kind == "tombstone" and each.hash in copy.ids)
+    had = {
+        *copy.ids.values(),
+        *(name for each in stones for name in (*each["records"], *each.get("amended", ()))),
+    }
     for entry in reversed(ours.entries):
         # An amended call has a new link, but is still the call that was shared.
-        if entry.hash in reach or records[entry.hash].get("amended_at"):
+        if entry.hash in reach or (entry.id in had and records[entry.hash].get("amended_at")):
             reach.update((entry.hash, *ours.refs[entry.hash]))
     return reach
 
