@@ -86,6 +86,7 @@ async def test_arguments_work_as_models_send_them(bag, site):
             refused = await call("web_fetch", url=url, **wrong)
             assert refused.code == "invalid_input"
             assert next(iter(wrong)) in refused.text
+        assert "Did you mean to call run_code?" in (await call("web_fetch", code="6 * 7")).text
         assert "url is required" in (await call("web_fetch")).text
 
 

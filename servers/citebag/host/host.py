@@ -101,7 +101,7 @@ class Host:
         try:
             tool = self._tool(call.tool)
             call.verbatim = tool.verbatim
-            arguments = tool.bind(sent)
+            arguments = tool.bind(sent, self.tools.values())
             if self._replaying and (
                 again := self._replaying.repeat(call, seat.place.owner, sitting.asked, tool, arguments)
             ):

@@ -4,7 +4,7 @@ import difflib
 import inspect
 import json
 import math
-from collections.abc import Awaitable, Callable, Mapping
+from collections.abc import Awaitable, Callable, Iterable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
@@ -168,16 +168,23 @@ class Tool:
         """A call that names no subject lists what is there now, which an old result does not."""
         return self.repeatable and next(iter(arguments.values())) is not None
 
-    def bind(self, sent: Mapping[str, object]) -> Json:
-        """Checked arguments with the defaults filled in."""
-        for name, value in sent.items():
-            # Dropping a misspelt filter in silence would give a result that was not asked for.
-            if name not in self.parameters and value is not None:
-                nearest = difflib.get_close_matches(name[:60], self.parameters, n=1)
-                hint = f"Did you mean {nearest[0]}? " if nearest else ""
-                cause = f"{self.name} has no argument {one_line(ascii(name), 60)}"
-                raise CitebagError("invalid_input", cause, f"{hint}It takes {', '.join(self.parameters)}.")
+    def bind(self, sent: Mapping[str, object], beside: Iterable["Tool"] = ()) -> Json:
+        """Checked arguments with the defaults filled in. `beside` are the tools that may have been meant."""
+        given = [name for name, value in sent.items() if value is not None]
+        # Dropping a misspelt filter in silence would give a result that was not asked for.
+        if unknown := [name for name in given if name not in self.parameters]:
+            meant = difflib.get_close_matches(unknown[0][:60], self.parameters, n=1)
+            meant += (f"to call {other.name}" for other in beside if other._takes(given))
+            hint = f"Did you mean {' or '.join(meant)}? " if meant else ""
+            cause = f"{self.name} has no argument {one_line(ascii(unknown[0]), 60)}"
+            raise CitebagError(
+                "invalid_input", cause, f"{hint}{self.name} takes {', '.join(self.parameters)}."
+            )
         return {name: parameter.read(sent.get(name)) for name, parameter in self.parameters.items()}
+
+    def _takes(self, names: Iterable[str]) -> bool:
+        required = {name for name, parameter in self.parameters.items() if parameter.required}
+        return required <= set(names) <= self.parameters.keys()
 
 
 def tool(
