@@ -267,7 +267,7 @@ async def test_hostile_bodies_end_within_the_limits_while_other_calls_are_answer
 
 async def test_a_large_page_is_read_and_one_too_dense_to_convert_can_be_read_raw(bag, site):
     large = site.serve("/large", f"<p>{'Entry of it. ' * 20}</p>" * 100_000)
-    dense = site.serve("/dense", "<p>E" * 2_000_000)
+    dense = site.serve("/dense", "<template>" + "<p>E" * 3_000_000)  # it has no place to be cut
     async with bag.serve() as call:
         assert (await call("web_fetch", url=large)).body.startswith("Entry of it.")
         refused = await call("web_fetch", url=dense)

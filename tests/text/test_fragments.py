@@ -56,3 +56,10 @@ def test_pages_and_lines_past_the_end_are_not_found():
     assert rest("page=3&zoom=50", text, b"%PDF-1.4", "application/pdf") == "[page 3]\nthree"
     assert rest("page=4", text, b"%PDF-1.4", "application/pdf") is None
     assert rest("L99", NOTES) is rest("L0", NOTES) is None
+
+
+def test_a_fragment_is_found_in_a_page_that_is_converted_in_parts():
+    clauses = (f"<p id=c{number}>Clause {number} of the standard.</p>" for number in range(120_000))
+    body = "".join(clauses).encode()
+    text = convert(body, "text/html", "https://example.org/").text
+    assert rest("c100000", text, body, "text/html").startswith("Clause 100000 of")

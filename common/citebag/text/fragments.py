@@ -2,10 +2,14 @@
 
 import re
 from collections import Counter
+from typing import TYPE_CHECKING
 from urllib.parse import unquote
 
 from citebag.text.media import identify
 from citebag.text.passages import LINK_TARGET
+
+if TYPE_CHECKING:
+    from turbohtml import Document, Element
 
 PAGE = re.compile(r"(?:^|&)page=0*(\d{1,9})(?:&|$)")
 LINE = re.compile(r"L(\d{1,9})(C\d+)?(-L?\d+(C\d+)?)?")
@@ -110,20 +114,16 @@ def _heading(name: str, text: str) -> int | None:
 
 
 def _element(name: str, text: str, body: bytes, charset: str | None) -> int | None:
-    """Render the whole page with a mark at the element, and find in `text` what follows the mark."""
+    """Render the page with a mark at the element, and find in `text` what follows the mark."""
     from turbohtml import Text
 
-    from citebag.text.html import links, markdown, tree
+    from citebag.text.html import large, links, markdown, tree
 
-    document = tree.load(body, charset, "http://page.invalid/")
-    named = {
-        key: element
-        for attribute, selector in (("name", "a[name]"), ("id", "[id]"))
-        for element in reversed(document.select(selector))
-        if (key := element.attr(attribute))
-    }
-    target = named.get(name) or named.get(unquote(name)) or named.get(f"user-content-{unquote(name)}")
-    if target is None:
+    documents = large.parts(body) if large.is_large(body) else [tree.parse_page(body, charset)]
+    if (document := next((each for each in documents if _named(each, name) is not None), None)) is None:
+        return None
+    tree.keep_visible(document, "http://page.invalid/")
+    if (target := _named(document, name)) is None:
         return None
     # A permalink is dropped with all that it holds, and a table keeps only its cells.
     if target.tag in ("table", "thead", "tbody", "tfoot", "tr"):
@@ -134,6 +134,17 @@ def _element(name: str, text: str, body: bytes, charset: str | None) -> int | No
         target.insert(0, Text(MARK))
     before, mark, after = markdown.render(document, links.base(document)).partition(MARK)
     return _align(_letters(before), after, _Letters(text)) if mark else None
+
+
+def _named(document: "Document", name: str) -> "Element | None":
+    named = {
+        key: element
+        for attribute, selector in (("name", "a[name]"), ("id", "[id]"))
+        for element in reversed(document.select(selector))
+        if (key := element.attr(attribute))
+    }
+    spellings = (name, unquote(name), f"user-content-{unquote(name)}")
+    return next((named[each] for each in spellings if each in named), None)
 
 
 def _align(before: str, after: str, letters: _Letters) -> int | None:
