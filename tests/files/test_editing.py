@@ -17,6 +17,8 @@ CASES = [
     (b"a\r\nb\nc\r\n", "b", "b\nx", b"a\r\nb\nx\nc\r\n"),
     (b"\xef\xbb\xbfa\n", "a", "é", b"\xef\xbb\xbf\xc3\xa9\n"),
     ("\ufeffa\r\n".encode("utf-16-be"), "a", "😀\nb", "\ufeff😀\r\nb\r\n".encode("utf-16-be")),
+    ("id,é\r\n".encode("utf-16-le"), "é", "x", "id,x\r\n".encode("utf-16-le")),
+    ("id,é\n".encode("utf-16-be"), "é", "x", "id,x\n".encode("utf-16-be")),
     ("café crème\n".encode("cp1252"), "crème", "à 5 €", "café à 5 €\n".encode("cp1252")),
     (RUSSIAN.encode("cp1251"), "чаю", "кофе", RUSSIAN.replace("чаю", "кофе").encode("cp1251")),
     (JAPANESE.encode("cp932"), "猫", "犬", JAPANESE.replace("猫", "犬").encode("cp932")),

@@ -9,6 +9,7 @@ from citebag.files.search import searching
 from citebag.host.host import Host
 from citebag.host.options import Caller, Options
 from citebag.store.workspaces import WorkspaceChoice
+from tests.files.support import folder_of
 from tests.support.files import pdf
 
 pytestmark = pytest.mark.anyio
@@ -168,3 +169,11 @@ async def test_a_long_file_does_not_hide_the_others(bag):
         await put(call, "long.log", b"A walrus, a walrus.\n\n" * 50_000)
         await put(call, "note.txt", b"This note names a walrus once.")
         assert "names a walrus once" in (await call("file_search", query="walrus")).text
+
+
+async def test_a_text_as_large_as_can_be_edited_is_searched(bag):
+    async with bag.serve("files") as call:
+        await call("file_read", path=".")
+        # One emoji makes each character take four bytes in memory.
+        (folder_of(bag) / "big.txt").write_bytes((b" " * 999 + b"\n") * 45_000 + "An okapi 😀".encode())
+        assert "An okapi" in (await call("file_search", query="okapi")).text

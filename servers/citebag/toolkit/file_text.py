@@ -39,6 +39,7 @@ _CODECS = {
     "iso-8859-8-i": "iso-8859-8",
 }
 _META = re.compile(rb"""<meta[^<>]{0,100}charset=["']?([\w-]{1,40})""", re.IGNORECASE)
+_UNMARKED_UTF16 = re.compile(rb"\0?(?:[^\0]\0){3}")
 _TEXT_NAMES = (".txt", ".log", ".md", ".csv", ".tsv", ".json")
 _NOT_TEXT = ("pdf", "office", "image", "binary")
 
@@ -64,8 +65,11 @@ def encoding_of(body: bytes, name: str, *, whole: bool = True) -> Encoding | Non
     for mark, codec in _MARKS.items():
         if body.startswith(mark) and not body.startswith(b"%PDF-", len(mark)):
             return Encoding(codec, mark)
+    named_as_text = name.lower().endswith(_TEXT_NAMES)
+    if named_as_text and _UNMARKED_UTF16.match(body):
+        return Encoding("utf-16-le" if body[0] else "utf-16-be")
     # Under a text's name, a stray control character does not make it binary.
-    media = identify(body, "text/plain" if name.lower().endswith(_TEXT_NAMES) else None, name)
+    media = identify(body, "text/plain" if named_as_text else None, name)
     return None if media.kind in _NOT_TEXT else Encoding(_codec(body, media, whole))
 
 

@@ -11,11 +11,12 @@ from citebag.model.errors import CitebagError
 from citebag.model.records import Blob, hash_of, zstd
 from citebag.store.index import Part, Scope
 from citebag.text.media import identify
+from citebag.text.memory import make_room
 from citebag.text.terms import terms
 from citebag.toolkit.file_text import encoding_of, file_document
 from citebag.version import __version__
 
-MAX_CHARS = 12_000_000  # a search holds the texts of several files in one worker
+MAX_TEXT_BYTES = 60_000_000  # a worker unpacks a text before it knows how much memory to ask for
 NAME_WEIGHT = 2
 _COLOUR = re.compile(r"\x1b\[[\d;]{0,40}[mK]")
 
@@ -59,11 +60,10 @@ def _prepare(shelf: Shelf, item: Item, max_bytes: int) -> _Prepared:
         if error.code == "store_unavailable":
             raise
         return _Prepared(item, gap=error.cause)
-    if len(text) > MAX_CHARS:
-        return _Prepared(item, gap=f"it has over {MAX_CHARS:,} characters")
     if not text:
         return _Prepared(item)
-    blob = Blob(text.encode())
+    if len((blob := Blob(text.encode())).data) > MAX_TEXT_BYTES:
+        return _Prepared(item, gap=f"its text has over {MAX_TEXT_BYTES:,} bytes")
     return _Prepared(item, parts_of(uncoloured(text)), (blob.hash, source, zstd.compress(blob.data)))
 
 
@@ -74,6 +74,7 @@ def _read(shelf: Shelf, item: Item, max_bytes: int) -> tuple[str, str]:
     for chunk in shelf.chunks(item):
         if not pieces and _has_no_text(chunk, item.path):
             return "", ""
+        make_room(min(item.size, max_bytes))
         pieces.append(chunk)
         if max(size := size + len(chunk), item.size) > max_bytes:
             raise CitebagError("too_large", f"it has over {max_bytes:,} bytes")

@@ -14,6 +14,7 @@ from citebag.model.layout import Room
 from citebag.model.records import Blob
 from citebag.store.index import Match
 from citebag.text.excerpts import GAP, Candidate, Source, excerpt
+from citebag.text.memory import make_room
 from citebag.text.parts import scan_parts
 from citebag.text.ranking import Scan, Tally, rank_scans, scan
 from citebag.text.terms import query_terms
@@ -58,6 +59,7 @@ def find(
             continue
         if kept := _text(shelf, path, label):
             blob, source = kept
+            make_room(len(blob.data))
             text = blob.data.decode()
             if by_text and held + sys.getsizeof(text) > _HELD_BYTES:
                 gaps = {path: "too many large files match; name it in path"} | gaps

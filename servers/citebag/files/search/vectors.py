@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from citebag.files.search.shelves import Shelf
 from citebag.store.index import Match, Scope, Vectors
 from citebag.text.embedding import SCALE, Embedder, Model, embedder
+from citebag.text.memory import make_room
 from citebag.text.passages import split, without_link_targets
 
 if TYPE_CHECKING:
@@ -44,6 +45,7 @@ def embed_batch(shelf: Shelf, model: Model) -> bool:
         for part in parts:
             if part.key != key:
                 key, kept = part.key, scope.text(part.key, part.label)
+                make_room(len(kept[0].data) if kept else 0)
                 text = kept[0].data.decode() if kept else ""
             data = _vectors(embedder(model), text[part.start : part.end], part.start)
             made.append(Vectors(part.key, part.label, part.start, part.end, data))
