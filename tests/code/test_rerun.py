@@ -1,5 +1,6 @@
 """`citebag rerun`, on sessions that were recorded through a real client."""
 
+import asyncio
 import json
 import signal
 import subprocess
@@ -111,6 +112,30 @@ async def test_a_bundle_reruns_code_that_only_lists_or_measures_files(bag, site,
     other = carried(bag, site, tmp_path)
     assert [row["verdict"] for row in other.rows("rerun", "latest")] == ["same"] * 3
     assert b"hush" not in other.everything()
+
+
+async def test_a_rerun_needs_neither_the_run_beside_it_nor_the_one_that_made_its_folder(bag):
+    own = """
+import os, time
+open("out/a" + ".txt", "w").close()
+while os.path.exists("h" + "old"): time.sleep(0.02)
+"""
+    beside = """
+import os, time
+open("hold", "w").close()
+while not os.path.exists("out/a" + ".txt"): time.sleep(0.02)
+open("b" + ".txt", "w").close()
+os.remove("hold")
+"""
+    async with bag.serve("code", "--session", "A") as one, bag.serve("code", "--session", "B") as two:
+        await two("run_code", code="import os; os.mkdir('out')")
+        running = asyncio.create_task(two("run_code", code=beside))
+        await asyncio.to_thread(wait_until, (working_folder(bag) / "hold").exists)
+        await asyncio.gather(running, one("run_code", code=own))
+        await one("run_code", code="open('b.txt').read()")
+    rows = bag.rows("rerun", "A")
+    assert [row["verdict"] for row in rows] == ["same", "same"]
+    assert rows[0]["notes"] == ["left out, as another conversation's code may have changed it: b.txt"]
 
 
 async def test_each_kind_of_difference_is_reported(bag):

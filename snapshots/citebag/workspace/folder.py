@@ -52,7 +52,7 @@ def trusted(stamp: Stamp | None) -> Stamp | None:
 class Listing:
     files: dict[str, Stamp] = field(default_factory=dict)
     passed_over: dict[str, str] = field(default_factory=dict)  # with the reason
-    folders: int = 0
+    folders: list[str] = field(default_factory=list)  # with a last slash; the root is ""
 
 
 def _within(folder: Handle, name: str) -> tuple[str | Path, int | None]:
@@ -176,7 +176,7 @@ class Folder:
         files = listing.files
 
         def walk(folder: Handle, prefix: str, depth: int) -> None:
-            listing.folders += 1
+            listing.folders.append(prefix)
             if visit:
                 visit(prefix, folder)
             with os.scandir(folder) as entries:

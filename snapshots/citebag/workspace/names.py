@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from functools import cached_property
 
 from citebag.store.files import Stamp
@@ -16,20 +16,21 @@ def words_in(*texts: str) -> set[str]:
 
 
 class Names:
-    def __init__(self, files: Mapping[str, Stamp]) -> None:
+    def __init__(self, files: Mapping[str, Stamp], folders: Sequence[str] = ()) -> None:
         self._files = files
+        self.folders = folders  # each with a last slash; an empty one has no file to stand for it
 
     @cached_property
     def _by_first_word(self) -> dict[str, list[str]]:
         paths = defaultdict(list)
-        for path in self._files:
+        for path in (*self._files, *self.folders):
             if word := _WORD.search(path):
                 paths[word[0]].append(path)
         return paths
 
     def named_in(self, *texts: str) -> dict[str, int]:
         """Files with their sizes, and folders with a last slash. The texts have every word of each path."""
-        if not self._files:
+        if not self._by_first_word:
             return {}
         words = words_in(*texts)
         found = {}

@@ -196,7 +196,7 @@ class Tracker:
         # Other processes place files too, and only the table knows of one that came and went between scans.
         if self._known is None or workspace.tree.version != self._version:
             self._known = workspace.tree.stamps()
-        self._entries = len(listing.files) + len(listing.passed_over) + listing.folders
+        self._entries = len(listing.files) + len(listing.passed_over) + len(listing.folders)
         known, theirs = self._known, set[str]()
         if changed := listing.files != known:
             paths = {path for path, _ in listing.files.items() ^ known.items()}
@@ -210,8 +210,8 @@ class Tracker:
             self._take_in(sorted(paths - theirs), known, listing.passed_over)
         self._note_unversioned(listing, claims)
         workspace.claims.sweep(claims)
-        if changed or workspace.tree.version != self._version:
-            self._names = Names(listing.files)
+        if changed or workspace.tree.version != self._version or listing.folders != self._names.folders:
+            self._names = Names(listing.files, listing.folders)
         self._version, self._passed_over = workspace.tree.version, listing.passed_over
         self._dirty = bool(theirs)
         return theirs
