@@ -218,6 +218,7 @@ def test_a_call_that_citebag_could_not_trust_is_refused(theirs, ours, export, fi
         (Record.new("workspace", (), {"id": random_id("w"), "name": "x"}), "only this archive may write"),
         (Record.new("note", (), {"id": random_id("s")}), "not of its kind"),
         (Record(b'{"refs": [], "kind": "note"}'), "not canonical"),
+        (Record.new("file", (), FILE | {"path": "a", "moved": True}), "moved from nowhere"),
         *(
             (Record.new("file", (), FILE | {"path": path}), "leads out")
             for path in ("a/../../b", "/a", "C:a", "..\\a")

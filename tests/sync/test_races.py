@@ -7,6 +7,7 @@ import pytest
 
 from citebag.exchange.sync import pushing
 from citebag.store import intake
+from citebag.store.archive import Archive
 from tests.faults.commands import answers, succeed
 from tests.support.site import article
 from tests.sync.team import SlowSync, assert_nowhere, calls, marker, pages, sync
@@ -56,6 +57,42 @@ def test_an_amended_call_that_was_never_pushed_is_out_of_a_tombstones_reach(mach
     sync(b, prefix)
     assert "no longer shared" in SlowSync(a, prefix).finish()[0]
     assert (word.encode() in a.everything(), word.encode() in prefix.everything()) == (True, False)
+
+
+@pytest.mark.parametrize("replayed", [False, True])
+def test_forgetting_reaches_two_sessions_that_quote_each_other(machines, prefix, site, replayed):
+    a, b, _ = machines
+    word = marker()
+    site.searxng(*(urls := pages(site, word, "two metres")))
+    (searched,) = answers(a, search := [("web_search", {"query": "tide"})], session="tides")
+    (source,) = calls(a)
+    read = [("evidence_read", {"id": searched.split()[1]})]
+    answers(a, search, source, session="other") if replayed else answers(a, read, session="other")
+    share(a, b, prefix)
+    (other,) = calls(a).keys() - {source}
+    with Archive(a.store) as archive:
+        (quoting,) = archive.entries(other, "call")
+    answers(a, [("evidence_read", {"id": quoting.id})], session="tides")
+    forget(a, urls[0])
+    for bag in (a, b, a, b):
+        sync(bag, prefix)
+    assert_nowhere(prefix, [a, b], word)
+    assert calls(a) == calls(b)
+    assert calls(b)[source]
+
+
+def test_a_replay_that_is_pulled_before_its_amended_source_costs_no_call(machines, prefix, site):
+    a, b, _ = machines
+    site.searxng(*(urls := pages(site, "one metre", "two metres", "three metres"))[:2])
+    answers(a, search := [("web_search", {"query": "tide"})], session="tides")
+    answers(a, search, *calls(a), session="again")
+    fetch(a, urls[2])  # so that the source is the newer session
+    share(a, b, prefix)
+    forget(a, urls[0])
+    for bag in (a, b, a, b):
+        sync(bag, prefix)
+    assert calls(a) == calls(b)
+    assert [len(each) for each in calls(b).values()] == [2, 1]
 
 
 def test_a_page_that_is_forgotten_and_then_fetched_again_arrives(machines, prefix, site):

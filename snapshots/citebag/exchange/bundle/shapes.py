@@ -217,8 +217,11 @@ class _File(Shape, kw_only=True):
     object: Hash | None
     size: Count
     written_at: Time
+    moved: bool = False
 
     def __post_init__(self) -> None:
+        if self.moved and not self.mentions:
+            raise ValueError("it was moved from nowhere")
         # It will be written below a working folder, on any system.
         names = re.split(r"[/\\]", self.path)
         if (

@@ -1,6 +1,6 @@
 """Decides what stands of a session when this archive and a bucket have each added and forgotten."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 
 from citebag.exchange.selection import Selection
@@ -28,10 +28,20 @@ class Verdict:
     blobs: list[Blob] = field(default_factory=list)  # the results of those that were amended here
 
 
+def contested(archive: Archive, session: str, records: Iterable[Record]) -> set[str]:
+    """The hashes of the calls that another session here has in another form, which only its sync changes."""
+    calls = ((each.hash, archive.entry(each.id)) for each in records if each.kind == "call")
+    return {
+        digest
+        for digest, entry in calls
+        if entry and entry.hash != digest and entry.owner not in (session, entry.workspace)
+    }
+
+
 def judge(
     archive: Archive, ours: Selection, copy: Copy, records: Mapping[str, Record], stale: set[str]
 ) -> Verdict:
-    """`records` has ours, then the bucket's. `stale` has those of other sessions that were erased here."""
+    """`records` has ours, then the bucket's. `stale` has those that may not come in, such as erased ones."""
     links = {link.name: link.record for link in (*ours.links, *copy.links)}
     linked = set(links.values())
     # A bundle's tombstone erases nothing, and gains no say by lying in a shared session.

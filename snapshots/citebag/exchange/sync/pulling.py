@@ -10,7 +10,7 @@ from citebag.exchange.selection import Selection, select_whole
 from citebag.exchange.sync.bucket import Bucket
 from citebag.exchange.sync.erasing import doomed, erase_dead, release_borrowed
 from citebag.exchange.sync.heads import Copy, in_order
-from citebag.exchange.sync.merging import ORIGIN, Verdict, judge
+from citebag.exchange.sync.merging import ORIGIN, Verdict, contested, judge
 from citebag.exchange.sync.staging import Staging
 from citebag.forget.survey import Survey
 from citebag.model.clock import now
@@ -28,10 +28,15 @@ class Pulled(NamedTuple):
     erased: int = 0
 
 
-def pull(survey: Survey, bucket: Bucket, copy: Copy, *, vouched: bool) -> Pulled | None:
+class Waiting(CitebagError):
+    """Another session must be pulled first."""
+
+
+def pull(survey: Survey, bucket: Bucket, copy: Copy, *, vouched: bool, insists: bool) -> Pulled | None:
     """None if a forgetting, here or in the bucket, has overtaken it.
 
     Unless `vouched`, it only takes away from a session that was recorded here.
+    If it `insists`, it withdraws the calls that would make it raise Waiting.
     """
     archive = survey.archive
     borrowed = copy.ids.keys() - {link.record for link in copy.links}
@@ -40,7 +45,7 @@ def pull(survey: Survey, bucket: Bucket, copy: Copy, *, vouched: bool) -> Pulled
         return Pulled()
     staging = Staging(archive, bucket, copy)
     try:
-        pulled = _Pull(survey, bucket, copy, staging, vouched).run(stale)
+        pulled = _Pull(survey, bucket, copy, staging, vouched).run(stale, insists)
     except FileNotFoundError:  # forgetting clears what is staged
         return None
     except CitebagError as error:
@@ -68,10 +73,20 @@ class _Pull:
         self._archive, self._vouched = survey.archive, vouched
         self._workspace = "synced-" + re.sub(r"[^\w.-]+", "-", bucket.url.removeprefix("s3://"))[:60]
 
-    def run(self, stale: set[str]) -> Pulled:
-        archive, copy = self._archive, self._copy
-        ours = select_whole(archive, copy.session)
+    def run(self, stale: set[str], insists: bool) -> Pulled:
+        ours = select_whole(self._archive, self._copy.session)
         records = self._records(ours, stale)
+        others = contested(self._archive, self._copy.session, records.values())
+        try:
+            return self._merge(ours, records, stale | others if insists else stale)
+        except CitebagError as error:
+            if not (others and error.code == "conflict"):
+                raise
+            cause = f"it quotes {records[min(others)].id}, whose own session has it in another form"
+            raise Waiting("conflict", cause, "Sync that session, or wait until its author has.") from error
+
+    def _merge(self, ours: Selection, records: dict[str, Record], stale: set[str]) -> Pulled:
+        archive, copy = self._archive, self._copy
         verdict = judge(archive, ours, copy, records, stale)
         live = [each for each in records.values() if each.hash not in verdict.dead and each.hash in copy.ids]
         refs = {digest for record in live if record.hash not in ours.refs for digest in record["refs"]}

@@ -12,7 +12,7 @@ from citebag.config import Config
 from citebag.exchange.selection import Selection
 from citebag.exchange.sync.bucket import Bucket, UnreachableError
 from citebag.exchange.sync.heads import ROUNDS, Copy, keeps_changing, read_heads
-from citebag.exchange.sync.pulling import pull
+from citebag.exchange.sync.pulling import Waiting, pull
 from citebag.exchange.sync.pushing import push
 from citebag.forget.plan import finish
 from citebag.forget.survey import Survey
@@ -50,6 +50,7 @@ class Sync:
         self._archive, self._bucket, self._config = archive, bucket, config
         self._approve, self._pulls, self._vouched = approve, pulls, vouched
         self._survey = Survey(archive)
+        self._insisting: set[str] = set()
         self.outcomes: dict[str, Outcome] = {}
         self.announced = 0  # how many sessions the bucket had at the start
         self.unshared: list[str] = []  # both here and in the bucket, but not by way of a sync
@@ -70,14 +71,20 @@ class Sync:
             self.unshared = sorted(filter(archive.links, others))
             absent = (each for each in (*named, *others) if not archive.links(each))
             waiting = [*self._oldest_first({*changed, *absent}), *named]
-            for _ in range(2):  # one session's tombstones may change another, or clear its way
+            for _ in range(ROUNDS):  # one session's tombstones may change another, or clear its way
                 waiting += (
                     each for each, share in self._shared().items() if share.is_ahead and self._approve
                 )
-                for session in dict.fromkeys(waiting):
+                tried = list(dict.fromkeys(waiting))
+                for session in tried:
                     self._attempt(session, notices.get(session, ""))
-                failed = (each for each, outcome in self.outcomes.items() if outcome.error)
-                waiting = [each for each in failed if each in others or self._shared(each)]
+                failed = [each for each in tried if self.outcomes[each].error]
+                stuck = [each for each in failed if isinstance(self.outcomes[each].error, Waiting)]
+                if failed == tried:
+                    if len(stuck) < 2:
+                        break
+                    self._insisting.add(stuck[0])  # they quote each other, so neither can go first
+                waiting = [each for each in failed if each in stuck or each in others or self._shared(each)]
 
     def pull_only(self, session: str) -> None:
         """Touch nothing in the bucket outside this session's prefix."""
@@ -144,9 +151,10 @@ class Sync:
 
     def _pull(self, copy: Copy, outcome: Outcome) -> Copy:
         """Return the copy that was pulled, which is a newer one if this one was overtaken."""
+        vouched, insists = copy.session in self._vouched, copy.session in self._insisting
         with shares.joining(self._archive, self._bucket.name, copy.session):
             for _ in range(ROUNDS):
-                pulled = pull(self._survey, self._bucket, copy, vouched=copy.session in self._vouched)
+                pulled = pull(self._survey, self._bucket, copy, vouched=vouched, insists=insists)
                 if pulled is not None:
                     outcome.pulled += pulled.added
                     outcome.erased += pulled.erased
