@@ -22,6 +22,7 @@ async def test_paths_work_as_models_write_them(bag):
         )[1]
         for path in ("d/a", "./d//a", "d\\a", "/workspace/d/a", "d/x/../a", on_disk, f"file://{on_disk}"):
             assert (await call("file_read", path=path)).body == "1"
+        assert "Read it with web_fetch" in (await call("file_read", path="https://example.org/d/a")).text
         plant(folder_of(bag) / NFD / "a.txt", "old")
         await call("file_edit", path=f"{NFC}/a.txt", old="old", new="new")
         await call("file_write", path=f"{NFC}/b.txt", content="b")

@@ -48,6 +48,8 @@ def locate(workspace: Workspace, written: str, granted: tuple[str, ...] = ()) ->
         raise invalid(written, "is not a path")
     if workspace.tree.placed(written):
         return written  # code or the user gave a file this very name, though it may read as another path
+    if written.lower().startswith(("http://", "https://")):
+        raise invalid(written, "is a URL, not a path", "Read it with web_fetch.")
     text = written.replace("\\", "/")
     if text[:8].lower() == "file:///":
         text = unquote(text[7:])

@@ -6,7 +6,7 @@ from citebag.model.outcome import Outcome
 from citebag.toolkit.context import Context
 from citebag.toolkit.signature import Arg, MaxChars, Offset, PageChoice, tool
 
-FilePath = Annotated[str, Arg(minimum=0, maximum=4_096)]
+FilePath = Annotated[str, Arg("As in notes/plan.md", minimum=0, maximum=4_096)]
 Text = Annotated[str, Arg(minimum=0, verbatim=True)]
 
 

@@ -12,7 +12,7 @@ from citebag.toolkit.signature import Arg, MaxChars, tool
 async def web_search(
     context: Context,
     query: Annotated[str, Arg(minimum=1, maximum=2000)],
-    max_results: Annotated[int, Arg("Pages to open; 5", 1, 20)] = 5,
+    max_results: Annotated[int, Arg("Pages to open; best left out, which gives 5", 1, 20)] = 5,
     allowed_domains: Annotated[list[str] | None, Arg(maximum=100)] = None,
     blocked_domains: Annotated[list[str] | None, Arg(maximum=100)] = None,
     recency: Recency | None = None,

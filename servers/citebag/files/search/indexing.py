@@ -12,7 +12,7 @@ from citebag.model.records import Blob, hash_of, zstd
 from citebag.store.index import Part, Scope
 from citebag.text.media import identify
 from citebag.text.memory import make_room
-from citebag.text.terms import terms
+from citebag.text.terms import index_terms
 from citebag.toolkit.file_text import encoding_of, file_document
 from citebag.version import __version__
 
@@ -94,7 +94,8 @@ def _put(shelf: Shelf, scope: Scope, prepared: Sequence[_Prepared]) -> None:
             if shelf.tracked and not shelf.is_current(path, label):  # changed or forgotten since it was read
                 continue
             first, *others = each.parts or [Part(0, 0, "")]
-            named = first._replace(terms=" ".join([*terms(shelf.own_name(path)) * NAME_WEIGHT, first.terms]))
+            name = index_terms(shelf.own_name(path)) * NAME_WEIGHT
+            named = first._replace(terms=" ".join([*name, first.terms]))
             scope.put(path, label, [named, *others])
             if each.text:
                 scope.put_text(path, *each.text)
