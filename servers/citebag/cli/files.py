@@ -16,6 +16,7 @@ from citebag.cli.common import (
     say_json,
     say_table,
     size_text,
+    user_path,
     workspace_option,
 )
 from citebag.cli.progress import byte_progress
@@ -143,7 +144,7 @@ def get(
     place = open_tracker(open_archive(), load_config(), workspace).workspace
     path, objects = workspace_path(place, path), place.archive.objects
     name = path.rpartition("/")[2]
-    target = Path(output or name).expanduser()
+    target = user_path(output) if output else Path(name)
     if found := version_of(place, path, version):
         if output == "-":
             sys.stdout.buffer.writelines(objects.stream(str(found[0].object)))

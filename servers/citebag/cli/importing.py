@@ -13,6 +13,7 @@ from citebag.cli.common import (
     say,
     say_table,
     store_path,
+    user_path,
     workspace_option,
 )
 from citebag.cli.progress import byte_progress
@@ -62,11 +63,11 @@ def import_file(file: Path | None, source: str | None, session: str | None, work
     citebag import --from codex
     citebag import --from messages history.json --session tides
     """
-    file = file and file.expanduser()
+    file = file and user_path(file)
     if source == "messages" and not (file and session):
         raise click.UsageError("--from messages needs a FILE and --session.")
     if source:
-        transcript = finding.find(source, file and file.absolute(), Path.cwd())
+        transcript = finding.find(source, file, Path.cwd())
         archive = open_archive(create=True)
         chosen = session and _session_or_name(archive, session, workspace)
         _say_imported(transcript, _import(archive, transcript, workspace, chosen))

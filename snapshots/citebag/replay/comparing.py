@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
+from functools import cache
 
 from citebag.model.records import Json, Record
 from citebag.model.sources import View
@@ -69,12 +70,13 @@ def _source(ours: list[Exhibit], theirs: list[Exhibit]) -> Json:
 def _passages(ours: list[Exhibit], theirs: list[Exhibit]) -> Iterator[Json]:
     """By paragraph and wording, since two results seldom cut a page at the same places."""
     listed = set()
+    worded = cache(wording)  # each paragraph is asked about from both sides
     for side, exhibits, others in (("a", ours, theirs), ("b", theirs, ours)):
         spans = ((each, span) for each in others for span in each.paragraphs_shown())
-        saw = "\n".join(wording(each.text[start:end]) for each, (start, end) in spans)
+        saw = "\n".join(worded(each.text[start:end]) for each, (start, end) in spans)
         for exhibit in exhibits:
             for start, end in exhibit.paragraphs_shown():
-                words = wording(text := exhibit.text[start:end])
+                words = worded(text := exhibit.text[start:end])
                 if words.strip() and words not in listed:
                     listed.add(words)
                     place = {"start": exhibit.offset + start, "end": exhibit.offset + end, "text": text}
