@@ -57,27 +57,6 @@ class Archive:
         self.database = Database(folder / FILE_NAME, MIGRATIONS, create=create)
         self.objects = Objects(self.database)
         self._stream = random_id("t")
-        self._add_missing_keys()
-
-    def _add_missing_keys(self) -> None:
-        """For archives that were written before the first release."""
-        if self.database.value("SELECT 1 FROM sqlite_schema WHERE name = 'keys'"):
-            return
-        with self.database.transaction():
-            self.database.rows("""
-                CREATE TABLE keys (key BLOB NOT NULL, id TEXT NOT NULL, PRIMARY KEY (key, id))
-                    STRICT, WITHOUT ROWID;
-                CREATE TABLE strays (hash TEXT PRIMARY KEY) STRICT, WITHOUT ROWID;
-                CREATE INDEX sessions_by_workspace ON sessions (workspace, last_n);
-                ALTER TABLE unfinished_erasures RENAME at TO what;
-                ALTER TABLE objects ADD base TEXT;
-                ALTER TABLE objects ADD start INTEGER;
-                ALTER TABLE objects ADD at INTEGER;
-                CREATE INDEX objects_by_base ON objects (base) WHERE base IS NOT NULL;
-            """)
-            for entry in self.all_entries():
-                for record in self.undamaged([entry]):
-                    self.add_keys(record, entry.at)
 
     def __enter__(self) -> Self:
         return self

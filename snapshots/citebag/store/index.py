@@ -50,7 +50,10 @@ class Vectors(NamedTuple):
 
 def _m001_scopes_documents_and_parts(connection: apsw.Connection) -> None:
     connection.execute("""
-        CREATE TABLE scopes (id INTEGER PRIMARY KEY, name TEXT NOT NULL UNIQUE, done INTEGER NOT NULL) STRICT;
+        CREATE TABLE scopes (
+            id INTEGER PRIMARY KEY, name TEXT NOT NULL UNIQUE, done INTEGER NOT NULL,
+            version TEXT, limits TEXT
+        ) STRICT;
         CREATE TABLE documents (
             id INTEGER PRIMARY KEY, scope INTEGER NOT NULL, key TEXT NOT NULL, label TEXT NOT NULL,
             UNIQUE (scope, key)
@@ -59,24 +62,14 @@ def _m001_scopes_documents_and_parts(connection: apsw.Connection) -> None:
             id INTEGER PRIMARY KEY, document INTEGER NOT NULL, start INTEGER NOT NULL, end INTEGER NOT NULL
         ) STRICT;
         CREATE INDEX parts_by_document ON parts (document);
-    """)
-
-
-def _m002_texts_gaps_and_vectors(connection: apsw.Connection) -> None:
-    connection.execute("""
+        CREATE TABLE kept_terms (part INTEGER PRIMARY KEY, data BLOB NOT NULL) STRICT;
         CREATE TABLE texts (
             document INTEGER PRIMARY KEY, hash TEXT NOT NULL, source TEXT NOT NULL, data BLOB NOT NULL
         ) STRICT;
-        ALTER TABLE scopes ADD COLUMN version TEXT;
-        ALTER TABLE scopes ADD COLUMN limits TEXT;
         CREATE TABLE gaps (document INTEGER PRIMARY KEY, reason TEXT NOT NULL) STRICT;
         CREATE TABLE vectors (part INTEGER NOT NULL, model TEXT NOT NULL, data BLOB NOT NULL) STRICT;
         CREATE UNIQUE INDEX vectors_by_part ON vectors (part, model);
     """)
-
-
-def _m003_terms(connection: apsw.Connection) -> None:
-    connection.execute("ALTER TABLE parts ADD COLUMN terms BLOB")
 
 
 def is_searched(call: Record, snapshot: Record, owner: str) -> bool:
@@ -97,7 +90,7 @@ def discard(folder: Path) -> None:
 
 class Index:
     def __init__(self, folder: Path) -> None:
-        steps = [_m001_scopes_documents_and_parts, _m002_texts_gaps_and_vectors, _m003_terms]
+        steps = [_m001_scopes_documents_and_parts]
         self.database = Database(folder / FILE_NAME, steps, create=True, durable=False)
 
     def scope(self, name: str) -> "Scope":
@@ -160,14 +153,11 @@ class Scope:
             "INSERT INTO documents VALUES (NULL, ?, ?, ?) RETURNING id", self._number, key, label
         )
         for part in parts:
-            terms = None if self._hides else zstd.compress(part.terms.encode())
             row = value(
-                "INSERT INTO parts VALUES (NULL, ?, ?, ?, ?) RETURNING id",
-                document,
-                part.start,
-                part.end,
-                terms,
+                "INSERT INTO parts VALUES (NULL, ?, ?, ?) RETURNING id", document, part.start, part.end
             )
+            if not self._hides:
+                value("INSERT INTO kept_terms VALUES (?, ?)", row, zstd.compress(part.terms.encode()))
             value(f"INSERT INTO {self._table} (rowid, terms) VALUES (?, ?)", row, part.terms)
 
     def _document(self, key: str) -> int | None:
@@ -250,18 +240,19 @@ class Scope:
         ):
             run("DELETE FROM texts WHERE document = ?", document)
             run("DELETE FROM gaps WHERE document = ?", document)
-            for row, terms in run("DELETE FROM parts WHERE document = ? RETURNING id, terms", document):
-                self._remove_terms(row, terms)
+            for (row,) in run("DELETE FROM parts WHERE document = ? RETURNING id", document):
+                self._remove_terms(row)
                 run("DELETE FROM vectors WHERE part = ?", row)
 
-    def _remove_terms(self, row: int, packed: bytes) -> None:
+    def _remove_terms(self, row: int) -> None:
         table = self._table
         if self._hides:
             self._database.rows(f"DELETE FROM {table} WHERE rowid = ?", row)
             return
+        packed = self._database.value("DELETE FROM kept_terms WHERE part = ? RETURNING data", row)
         try:
             terms = zstd.decompress(packed).decode()
-        except (zstd.ZstdError, UnicodeDecodeError) as error:
+        except (zstd.ZstdError, UnicodeDecodeError, TypeError) as error:
             raise Damaged(f"{self._database.path} is damaged") from error
         self._database.rows(
             f"INSERT INTO {table} ({table}, rowid, terms) VALUES ('delete', ?, ?)", row, terms
