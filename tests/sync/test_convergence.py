@@ -61,7 +61,8 @@ class Team:
             case "sync":
                 if not (bag in self.syncs and self.syncs[bag].next):
                     named = [each.id for each in entries if each.kind == "session"]
-                    self.syncs[bag] = SlowSync(bag, self.prefix, *chance.choice((named, ())))
+                    theirs = list(calls(chance.choice(self.machines)))[:1]
+                    self.syncs[bag] = SlowSync(bag, self.prefix, *chance.choice((named, theirs, theirs, ())))
                 for _ in range(chance.choice((3, 7, 20, 200))):
                     self.syncs[bag].step()
 

@@ -95,6 +95,48 @@ def test_a_replay_that_is_pulled_before_its_amended_source_costs_no_call(machine
     assert [len(each) for each in calls(b).values()] == [2, 1]
 
 
+@pytest.mark.parametrize("shares_source", [False, True])
+@pytest.mark.parametrize("author_forgets", [False, True])
+def test_a_page_of_a_borrowed_search_is_forgotten(machines, prefix, site, shares_source, author_forgets):
+    a, b, c = machines
+    word = marker()
+    site.searxng(*(urls := pages(site, word, "two metres")))
+    answers(a, search := [("web_search", {"query": "tide"})], session="tides")
+    (source,) = calls(a)
+    answers(a, search, source, session="again")
+    (replay,) = calls(a).keys() - {source}
+    sync(a, prefix, replay, *[source] * shares_source)
+    sync(b, prefix, replay)
+    forget(a if author_forgets else b, urls[0])
+    for bag in (a, b, a, b, c):
+        sync(bag, prefix)
+    assert_nowhere(prefix, machines if shares_source or author_forgets else [b, c], word)
+    assert calls(b) == calls(c)
+    assert calls(b).items() <= calls(a).items()
+    assert (len(calls(a)[source]), len(calls(a)[replay])) == (1, author_forgets)
+
+
+@pytest.mark.parametrize("names_page", [True, False])
+def test_a_borrowed_page_is_forgotten_in_its_own_session_only_if_it_was_named(
+    machines, prefix, site, names_page
+):
+    a, b, _ = machines
+    word = marker()
+    secret, public = pages(site, word, "two metres")
+    fetched, _ = fetch(a, secret, public)
+    (home,) = calls(a)
+    answers(a, [("evidence_read", {"id": fetched.split("\n[")[1].partition("]")[0]})], session="reader")
+    (reader,) = calls(a).keys() - {home}
+    sync(a, prefix, home, reader)
+    sync(b, prefix, reader)
+    succeed(b, "forget", *(("--url", secret) if names_page else (reader,)), "--yes")
+    for bag in (b, a, b):
+        sync(bag, prefix)
+    assert calls(a) == calls(b)
+    assert len(calls(b)[home]) == 2 - names_page
+    assert [word.encode() in each.everything() for each in (a, b, prefix)] == [not names_page] * 3
+
+
 def test_a_page_that_is_forgotten_and_then_fetched_again_arrives(machines, prefix, site):
     a, b, _ = machines
     (url,) = pages(site, "two metres")

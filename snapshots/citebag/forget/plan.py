@@ -2,19 +2,20 @@
 
 import heapq
 from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field
 
 from citebag.config import Limits
 from citebag.forget.amending import Amender
-from citebag.forget.survey import Note, Survey
-from citebag.forget.targets import PERMANENT, Targets
+from citebag.forget.survey import Note, Survey, is_borrowed
+from citebag.forget.targets import PERMANENT, Exactly, Targets, borrowed_only_by
 from citebag.model.clock import now
 from citebag.model.errors import Damaged
 from citebag.model.records import Blob, Record
-from citebag.store import erasure, traces, users
+from citebag.store import erasure, shares, traces, users
 from citebag.store.archive import Archive, Entry, Place
 from citebag.store.files import unsettled_trees
+from citebag.store.intake import unlink_borrowed
 from citebag.workspace.workspace import Workspace
 
 
@@ -87,6 +88,8 @@ class _Walk:
             return form if form and self._can_stand(form) else None
         if entry.kind != "call" or not self._amender.ids.isdisjoint((entry.id, *note.mentions)):
             return None
+        if is_borrowed(entry) and shares.has_workspace(self._archive, entry.workspace):
+            return None  # a second amended form would be at odds with the one in its own session
         used = self._survey.records_among(note.refs)
         records = {each.hash: self._fates.get(each.hash, each.hash) for each in used}
         # Only snapshots can be cut out of a result.
@@ -135,9 +138,24 @@ def forget(survey: Survey, targets: Targets) -> Plan:
     archive = survey.archive
     with archive.database.transaction():
         made = plan(survey, targets)
-        erasure.erase(archive, made.erased, made.amended, made.blobs)
-        erasure.drop_objects(archive, made.objects)
+        refs = {digest for entry in (*made.erased, *made.amended) for digest in survey.note(entry).refs}
+        carry_out(archive, made, {each.id for each in made.erased if targets.means(survey.note(each))})
+        release_borrowed(survey, refs)
     return made
+
+
+def carry_out(archive: Archive, made: Plan, meant: Collection[str], settled: Collection[str] = ()) -> None:
+    """A borrowed record whose id is not `meant` is dropped but not forgotten, so it may come again."""
+    along = (each for each in made.erased if is_borrowed(each) and each.id not in meant)
+    dropped = {each.hash for each in along if unlink_borrowed(archive, each)}
+    erasure.erase(archive, made.erased, made.amended, made.blobs, dropped.union(settled))
+    erasure.drop_objects(archive, made.objects)
+
+
+def release_borrowed(survey: Survey, hashes: Collection[str]) -> None:
+    """Drop those of these records that came along only for others that are gone."""
+    if ids := borrowed_only_by(set(), survey.around_borrowed(hashes), hashes):
+        carry_out(survey.archive, plan(survey, Exactly(tuple(ids))), ())
 
 
 def finish(archive: Archive, limits: Limits) -> None:

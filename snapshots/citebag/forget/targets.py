@@ -38,6 +38,12 @@ class Targets:
     def in_time(self, note: Note) -> bool:
         return (self.since or "") <= note.time < (self.before or "~")
 
+    def means(self, note: Note) -> bool:
+        """Whether the record itself is named, and not only something that used it."""
+        by_url = note.entry.kind == "snapshot" and any(map(self.names_url, note.urls))
+        by_date = not (self.ids or self.urls or self.hosts)
+        return self.in_time(note) and (note.entry.id in self.ids or by_url or by_date)
+
     def with_urls(self, survey: Survey) -> list[Note]:
         """The records that have a named URL anywhere in them."""
         starts = (*map(keys.of_url, self.urls), *(keys.of_host(canonical_host(each)) for each in self.hosts))
@@ -67,6 +73,16 @@ class Targets:
                 # A file that the user or another session made is not this call's, though it read it first.
                 made = _first_used_by(survey, entry)
                 yield from (each for each in made if each.kind != "file" or each.owner == entry.owner)
+
+
+@dataclass(frozen=True)
+class Exactly(Targets):
+    """A user who names a session or a call means all that it made. A tombstone means only what it lists."""
+
+    def reach(self, survey: Survey) -> list[Note]:
+        archive, ids = survey.archive, set(self.ids)
+        near = {each for name in ids for each in (archive.entry(name), *users.naming(archive, name)) if each}
+        return [note for note in survey.notes(near) if note.entry.id in ids or note.renders in ids]
 
 
 def _first_used_by(survey: Survey, call: Entry) -> list[Entry]:

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from citebag.model.errors import CitebagError
 from citebag.store.archive import Archive
+from citebag.store.chain import Link
 from citebag.store.intake import BORROWED, links_to_erased
 
 
@@ -28,6 +29,12 @@ def of_bucket(archive: Archive, bucket: str, session: str | None = None) -> dict
 def buckets_of(archive: Archive, sessions: Collection[str]) -> list[str]:
     sql = "SELECT DISTINCT bucket FROM shares WHERE session IN (SELECT value FROM json_each(?)) ORDER BY 1"
     return [bucket for (bucket,) in archive.database.rows(sql, json.dumps(list(sessions)))]
+
+
+def has_workspace(archive: Archive, workspace: str) -> bool:
+    """Whether any of its sessions is shared."""
+    sql = "SELECT 1 FROM sessions JOIN shares ON session = id WHERE workspace = ? LIMIT 1"
+    return bool(archive.database.value(sql, workspace))
 
 
 @contextmanager
@@ -67,13 +74,21 @@ def _change(archive: Archive, sql: str, *values: object) -> None:
         archive.database.rows(f"{sql} WHERE bucket = ?1 AND session = ?2", *values)
 
 
-def erased_at_home(archive: Archive, bucket: str, session: str, borrowed: Collection[str]) -> set[str]:
-    """Of the records that `session` borrows, those that were erased here from their own sessions.
+def erased_elsewhere(
+    archive: Archive, bucket: str, session: str, workspace: str | None, digests: Collection[str]
+) -> set[str]:
+    """Of the records that `session` has in the bucket, those that were erased here as no part of it.
 
-    It counts only if one of the two was shared with the bucket by then, since `forget` has named it.
+    It counts only if `forget` has named the bucket: the record had come from there into `workspace`,
+    or one of the two sessions was shared by then.
     """
-    if not (absent := [digest for digest in borrowed if not archive.entry(digest)]):
+    if not (absent := [digest for digest in digests if not archive.entry(digest)]):
         return set()
     is_here = bool(archive.links(session))
-    links = (link for link in links_to_erased(archive, absent) if not link.stream.startswith(BORROWED))
-    return {link.record for link in links if is_here or of_bucket(archive, bucket, link.owner)}
+
+    def counts(link: Link) -> bool:
+        if link.stream.startswith(BORROWED):
+            return link.owner == workspace
+        return link.owner != session and (is_here or bool(of_bucket(archive, bucket, link.owner)))
+
+    return {link.record for link in links_to_erased(archive, absent) if counts(link)}

@@ -107,7 +107,10 @@ def _settle_rivals(
     if fixed[0] != fixed[1] or not (theirs.get("amended_at") or mine.get("amended_at")):
         raise CitebagError("conflict", f"{entry.id} is already here with other bytes", "Nothing was pulled.")
     lost = _sources(mine) - _sources(theirs)
-    if _sources(theirs) <= _sources(mine) and (lost or mine.hash in verdict.dead or theirs.hash < mine.hash):
+    # A form that quotes another call stands or falls with the form of that call.
+    mine_falls = mine.hash in verdict.dead or not verdict.dead.isdisjoint(mine["refs"])
+    theirs_fits = _sources(theirs) <= _sources(mine) and verdict.dead.isdisjoint(theirs["refs"])
+    if theirs_fits and (lost or mine_falls or theirs.hash < mine.hash):
         verdict.replaced[entry.hash] = theirs
         verdict.dead.update((entry.hash, mine.hash))
         return

@@ -8,10 +8,11 @@ from typing import NamedTuple
 from citebag.exchange.bundle.checking import checked_records, parsed
 from citebag.exchange.selection import Selection, select_whole
 from citebag.exchange.sync.bucket import Bucket
-from citebag.exchange.sync.erasing import doomed, erase_dead, release_borrowed
+from citebag.exchange.sync.erasing import doomed, erase_dead
 from citebag.exchange.sync.heads import Copy, in_order
 from citebag.exchange.sync.merging import ORIGIN, Verdict, contested, judge
 from citebag.exchange.sync.staging import Staging
+from citebag.forget.plan import release_borrowed
 from citebag.forget.survey import Survey
 from citebag.model.clock import now
 from citebag.model.errors import CitebagError
@@ -21,6 +22,7 @@ from citebag.store import shares
 from citebag.store.arrival import reordered
 from citebag.store.chain import Link
 from citebag.store.intake import Offer, RecordedHere, take_in
+from citebag.store.workspaces import WorkspaceChoice, find_workspace
 
 
 class Pulled(NamedTuple):
@@ -39,8 +41,9 @@ def pull(survey: Survey, bucket: Bucket, copy: Copy, *, vouched: bool, insists: 
     If it `insists`, it withdraws the calls that would make it raise Waiting.
     """
     archive = survey.archive
-    borrowed = copy.ids.keys() - {link.record for link in copy.links}
-    stale = shares.erased_at_home(archive, bucket.name, copy.session, borrowed)
+    workspace = find_workspace(archive, WorkspaceChoice(_workspace_name(bucket)))
+    known = {link.record for link in archive.links(copy.session)}
+    stale = shares.erased_elsewhere(archive, bucket.name, copy.session, workspace, copy.ids.keys() - known)
     if not stale and copy.links.issubset(archive.links(copy.session)):
         return Pulled()
     staging = Staging(archive, bucket, copy)
@@ -67,11 +70,15 @@ def pull(survey: Survey, bucket: Bucket, copy: Copy, *, vouched: bool, insists: 
     return pulled
 
 
+def _workspace_name(bucket: Bucket) -> str:
+    return "synced-" + re.sub(r"[^\w.-]+", "-", bucket.url.removeprefix("s3://"))[:60]
+
+
 class _Pull:
     def __init__(self, survey: Survey, bucket: Bucket, copy: Copy, staging: Staging, vouched: bool) -> None:
         self._survey, self._bucket, self._copy, self._staging = survey, bucket, copy, staging
         self._archive, self._vouched = survey.archive, vouched
-        self._workspace = "synced-" + re.sub(r"[^\w.-]+", "-", bucket.url.removeprefix("s3://"))[:60]
+        self._workspace = _workspace_name(bucket)
 
     def run(self, stale: set[str], insists: bool) -> Pulled:
         ours = select_whole(self._archive, self._copy.session)
@@ -103,7 +110,7 @@ class _Pull:
         with archive.database.transaction():
             erased = erase_dead(self._survey, ours, verdict, copy.ids)
             added = take_in(archive, self._offer(live, withdrawal), ORIGIN, self._workspace, {})
-            release_borrowed(self._survey, ours)
+            release_borrowed(self._survey, ours.refs.keys())
         return Pulled(added, erased)
 
     def _amended_results(self, mine: Record, theirs: Record) -> Iterator[Blob]:
