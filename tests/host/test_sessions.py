@@ -1,3 +1,4 @@
+import sys
 import time
 
 import pytest
@@ -8,6 +9,8 @@ from citebag.host.options import Caller, Options
 from citebag.host.sessions import Seating
 from citebag.store.archive import Archive
 from citebag.store.workspaces import WorkspaceChoice
+from tests.support.bag import COMMAND
+from tests.support.wire import Wire
 
 pytestmark = pytest.mark.anyio
 
@@ -56,6 +59,18 @@ async def test_servers_side_by_side_share_a_session_unless_their_tools_overlap(b
 
     assert first == second
     assert len({first, third, fourth}) == 3
+
+
+def test_servers_share_a_session_through_the_launchers_that_start_them(bag):
+    launcher = (sys.executable, "-c", "import subprocess, sys; subprocess.run(sys.argv[1:])")
+    command = (*launcher, *launcher, COMMAND)
+    with Wire(bag, "search", command=command) as search, Wire(bag, "fetch", command=command) as fetch:
+        for wire in (search, fetch):
+            wire.call("evidence_read")
+        for wire in (search, fetch):
+            wire.process.communicate()
+
+    assert [row["calls"] for row in bag.rows("log")] == [2]
 
 
 def test_an_unnamed_session_ends_after_thirty_idle_minutes(tmp_path):

@@ -1,6 +1,9 @@
 """Decides which session a call belongs to."""
 
+import os
+import sys
 import time
+from contextlib import suppress
 from dataclasses import dataclass
 
 from citebag.host.options import Caller, Options
@@ -30,6 +33,21 @@ def _is_running(pid: int) -> bool:
     return psutil.pid_exists(pid)
 
 
+def _client_pid() -> int:
+    """The nearest ancestor that is not a launcher. A launcher's command line ends with our own arguments.
+
+    On Windows `citebag.exe` and a virtual environment's `python.exe` are launchers, and so is `uv run`
+    everywhere.
+    """
+    import psutil
+
+    pid, ours = os.getppid(), sys.argv[1:]
+    with suppress(psutil.Error):
+        while ours and (process := psutil.Process(pid)).cmdline()[-len(ours) :] == ours:
+            pid = process.ppid()
+    return pid
+
+
 class Seating:
     def __init__(self, archive: Archive, options: Options) -> None:
         self._archive = archive
@@ -57,15 +75,18 @@ class Seating:
         if seat := self.current(caller):
             return seat
         archive, options, key = self._archive, self._options, self._key(caller)
+        groups = options.groups
         with archive.database.transaction():
             workspace = ensure_workspace(archive, options.workspace)
             if any(key):
                 joined = session_to_join(archive, workspace, options.replay, *key)
             else:
-                joined = session_beside(archive, workspace, options.replay, options.groups, _is_running)
+                joined = session_beside(
+                    archive, workspace, options.replay, groups, _client_pid(), _is_running
+                )
             record = archive.record(joined.id) if joined else self._start(caller, workspace, key[0])
             if not any(key):
-                take_seat(archive, record.id, options.groups, _is_running)
+                take_seat(archive, record.id, groups, _client_pid(), _is_running)
         place, earlier = Place(record.id, workspace), self._seats.get(key)
         goes_on = earlier and archive.entry(
             earlier.record_hash

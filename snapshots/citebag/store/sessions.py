@@ -95,12 +95,13 @@ def session_beside(
     workspace: str,
     replays: Sequence[str],
     groups: Collection[str],
+    client: int,
     is_running: Callable[[int], bool],
 ) -> Session | None:
     """The active session of this client's other running servers, unless one of them offers our tools."""
     seated: dict[str, set[str]] = {}
     seats = "SELECT pid, session, groups FROM seats WHERE parent = ? AND pid != ?"
-    for pid, session_id, offered in archive.database.rows(seats, os.getppid(), os.getpid()):
+    for pid, session_id, offered in archive.database.rows(seats, client, os.getpid()):
         if is_running(pid):
             seated.setdefault(session_id, set()).update(offered.split())
     for session_id, offered in seated.items():
@@ -116,10 +117,10 @@ def session_beside(
 
 
 def take_seat(
-    archive: Archive, session_id: str, groups: Collection[str], is_running: Callable[[int], bool]
+    archive: Archive, session_id: str, groups: Collection[str], client: int, is_running: Callable[[int], bool]
 ) -> None:
     run = archive.database.rows
     for parent, pid in run("SELECT parent, pid FROM seats"):
         if not is_running(pid):
             run("DELETE FROM seats WHERE parent = ? AND pid = ?", parent, pid)
-    run("REPLACE INTO seats VALUES (?, ?, ?, ?)", os.getppid(), os.getpid(), session_id, " ".join(groups))
+    run("REPLACE INTO seats VALUES (?, ?, ?, ?)", client, os.getpid(), session_id, " ".join(groups))
