@@ -265,12 +265,12 @@ async def test_hostile_bodies_end_within_the_limits_while_other_calls_are_answer
     assert peak < 500_000_000
 
 
-async def test_a_large_page_is_read_and_one_too_dense_to_convert_can_be_read_raw(bag, site):
-    large = site.serve("/large", f"<p>{'Entry of it. ' * 20}</p>" * 100_000)
-    dense = site.serve("/dense", "<template>" + "<p>E" * 3_000_000)  # it has no place to be cut
+async def test_bodies_near_the_limit_are_read_and_searched(bag, site):
+    page = site.serve("/page", f"<p>{'Entry of it. ' * 20}</p>" * 100_000)
+    # One emoji makes Python take four bytes for every character of a text.
+    text = site.serve("/text", ("." * 999 + "\n") * 45_000 + "The harbour light is purple. 🌊", "text/plain")
     async with bag.serve() as call:
-        assert (await call("web_fetch", url=large)).body.startswith("Entry of it.")
-        refused = await call("web_fetch", url=dense)
-        assert refused.code == "too_large"
-        assert 'format="raw"' in refused.text
-        assert "<p>E" in (await call("web_fetch", url=dense, format="raw")).body
+        assert not (await call("web_fetch", url=text)).is_error
+        assert "purple" in (await call("evidence_search", query="harbour light")).text
+        assert "\nexact" in (await call("check_quote", quote="The harbour light is purple")).text
+        assert (await call("web_fetch", url=page)).body.startswith("Entry of it.")

@@ -9,7 +9,7 @@ from typing import TypeVar
 from citebag.model.errors import CitebagError, Damaged
 from citebag.model.records import Json, Record
 from citebag.store.archive import Archive
-from citebag.store.index import FILE_NAME, Index, Match, Part, Scope, discard
+from citebag.store.index import FILE_NAME, Index, Match, Part, Scope, discard, is_searched
 from citebag.text.parts import cut_parts, scan_parts
 from citebag.text.passages import without_link_targets
 from citebag.text.ranking import Scan, rank_scans
@@ -122,15 +122,13 @@ def _catch_up(archive: Archive, workspace: str, scope: Scope) -> bool:
 def _snapshots_read(
     calls: Sequence[Record], by_id: Callable[[str], list[tuple[str, Record]]]
 ) -> list[Record]:
-    """What a replay was shown of its source stays out of the workspace that it ran in."""
-    read = [
+    return [
         snapshot
         for call in calls
         for name in call["snapshots"]
         for owner, snapshot in by_id(name)
-        if not call.get("replay") or (owner == call["session"] and not snapshot.get("renders"))
+        if is_searched(call, snapshot, owner)
     ]
-    return [each for each in read if not (each.get("renders") and each["format"] == "raw")]
 
 
 def _undamaged_text(archive: Archive, digest: str) -> str:

@@ -80,12 +80,7 @@ class Renderer:
         # Hashed and compressed here while the worker converts it there.
         asyncio.get_running_loop().call_soon(lambda: (body.hash, body.packed))
         url = retrieval.facts["final_url"]
-        try:
-            return await self.workers.run(convert, body.data, content_type, url, view.format, view.pages)
-        except CitebagError as error:
-            if error.code == "too_large" and view.format != "raw" and "html" in (content_type or "").lower():
-                raise CitebagError(error.code, error.cause, 'Try format="raw" or another source.') from error
-            raise
+        return await self.workers.run(convert, body.data, content_type, url, view.format, view.pages)
 
     async def viewed(self, snapshot: Record, view: View, trail: Trail) -> Page:
         """The snapshot itself if it has this view, else a new one from the same bytes."""

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 
 from citebag.config import Limits
 from citebag.forget.amending import Amender
-from citebag.forget.survey import Note, Survey, is_borrowed
+from citebag.forget.survey import Note, Survey
 from citebag.forget.targets import PERMANENT, Exactly, Targets, borrowed_only_by
 from citebag.model.clock import now
 from citebag.model.errors import Damaged
@@ -88,7 +88,7 @@ class _Walk:
             return form if form and self._can_stand(form) else None
         if entry.kind != "call" or not self._amender.ids.isdisjoint((entry.id, *note.mentions)):
             return None
-        if is_borrowed(entry) and shares.has_workspace(self._archive, entry.workspace):
+        if entry.is_borrowed and shares.has_workspace(self._archive, entry.workspace):
             return None  # a second amended form would be at odds with the one in its own session
         used = self._survey.records_among(note.refs)
         records = {each.hash: self._fates.get(each.hash, each.hash) for each in used}
@@ -146,7 +146,7 @@ def forget(survey: Survey, targets: Targets) -> Plan:
 
 def carry_out(archive: Archive, made: Plan, meant: Collection[str], settled: Collection[str] = ()) -> None:
     """A borrowed record whose id is not `meant` is dropped but not forgotten, so it may come again."""
-    along = (each for each in made.erased if is_borrowed(each) and each.id not in meant)
+    along = (each for each in made.erased if each.is_borrowed and each.id not in meant)
     dropped = {each.hash for each in along if unlink_borrowed(archive, each)}
     erasure.erase(archive, made.erased, made.amended, made.blobs, dropped.union(settled))
     erasure.drop_objects(archive, made.objects)

@@ -22,11 +22,6 @@ class Note:
     damaged: bool = False
 
 
-def is_borrowed(entry: Entry) -> bool:
-    """Whether it came with an import that did not have its session."""
-    return bool(entry.origin) and entry.owner == entry.workspace
-
-
 class Survey:
     """Each record is read once, so a plan that is made again under the write lock is quick."""
 
@@ -63,7 +58,7 @@ class Survey:
     def around_borrowed(self, digests: Iterable[str]) -> list[Note]:
         """The borrowed records that are among these or that those refer to, and all their users."""
         found: set[Entry] = set()
-        while new := set(filter(is_borrowed, self.records_among(digests))) - found:
+        while new := {each for each in self.records_among(digests) if each.is_borrowed} - found:
             found |= new
             digests = [digest for entry in new for digest in self.note(entry).refs]
         return self.notes(found.union(*(users.using(self.archive, entry.hash) for entry in found)))

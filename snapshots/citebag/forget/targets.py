@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
-from citebag.forget.survey import Note, Survey, is_borrowed
+from citebag.forget.survey import Note, Survey
 from citebag.model.errors import CitebagError
 from citebag.store import keys, users
 from citebag.store.archive import Entry
@@ -123,7 +123,7 @@ def borrowed_only_by(named: set[str], notes: Sequence[Note], hashes: Iterable[st
     going: set[str] = set()
     for note in reversed(notes):
         entry = note.entry
-        if is_borrowed(entry) and entry.hash in released and entry.hash not in held:
+        if entry.is_borrowed and entry.hash in released and entry.hash not in held:
             going.add(entry.id)
         (released if entry.id in named or entry.id in going else held).update(note.refs)
     return going

@@ -41,6 +41,11 @@ class Entry(NamedTuple):
     at: str
     origin: str | None
 
+    @property
+    def is_borrowed(self) -> bool:
+        """Whether it came with an import that did not have its session."""
+        return bool(self.origin) and self.owner == self.workspace
+
 
 def url_digest(url: str) -> bytes:
     # A digest, so that no index page can keep a piece of a forgotten URL.

@@ -76,7 +76,7 @@ def enter(
         for digest in (digest for digest in order if offered.get(digest)):
             sessions[offered[digest]].append(digest)
         for entry in moving.values():
-            if not (offered.get(entry.hash) or is_borrowed(entry)):
+            if not (offered.get(entry.hash) or entry.is_borrowed):
                 sessions[entry.owner].append(entry.hash)
         merged = ([each.hash for each in heapq.merge(files[key], new_files[key])] for key in files)
         order = reordered(order, refs, _steps(sessions.values()), _steps(merged))
@@ -90,10 +90,6 @@ def enter(
         moved = "WITH moved (old, new) AS MATERIALIZED (SELECT value ->> 0, value ->> 1 FROM json_each(?))"
         sql = f"{moved} UPDATE {table} SET n = moved.new FROM moved WHERE n = moved.old"
         archive.database.rows(sql, json.dumps(numbers))
-
-
-def is_borrowed(entry: Entry) -> bool:
-    return bool(entry.origin) and entry.owner == entry.workspace
 
 
 def _steps(sequences: Iterable[list[str]]) -> Pairs:
@@ -135,7 +131,7 @@ def _followers(archive: Archive, early: set[Entry]) -> tuple[dict[str, Entry], l
         moving[entry.hash] = entry
         behind = users.using(archive, entry.hash)
         refs += ((entry.hash, each.hash) for each in behind)
-        if not (entry.owner in owners or is_borrowed(entry)):
+        if not (entry.owner in owners or entry.is_borrowed):
             owners.add(entry.owner)
             behind += users.owned_by(archive, entry.owner)
         for record in archive.undamaged([entry] if entry.kind == "file" else ()):

@@ -13,6 +13,7 @@ from citebag.model.errors import CitebagError, Damaged
 from citebag.model.records import HASH_PREFIX, LOOSE_BYTES, Blob, hash_of, zstd
 from citebag.store.database import REPAIR, Database, sync_folder
 from citebag.store.splices import Splice
+from citebag.text.memory import make_room
 
 CHUNK_BYTES = 1 << 20
 PARTIAL = "partial-"
@@ -141,7 +142,9 @@ class Objects:
                 path.unlink(missing_ok=True)
 
     def read(self, digest: str) -> bytes:
-        return b"".join(self._chunks(digest))
+        data = b"".join(self._chunks(digest))
+        make_room(len(data))
+        return data
 
     def text(self, digest: str) -> str:
         return self.read(digest).decode(errors="replace")

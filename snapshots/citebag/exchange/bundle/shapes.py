@@ -3,16 +3,15 @@
 Other fields and other kinds pass as they are.
 """
 
-import re
 from collections.abc import Iterator
 from datetime import datetime
-from pathlib import PureWindowsPath
 from typing import Annotated, Any, Literal
 
 from msgspec import UNSET, Meta, Struct, UnsetType, structs
 
 from citebag.model.sources import Format
 from citebag.store.chain import Link
+from citebag.workspace.folder import stays_inside
 
 Hash = Annotated[str, Meta(pattern=r"\Ablake3:[0-9a-f]{64}\Z")]
 SessionId = Annotated[str, Meta(pattern=r"\Ases_[0-9a-f]{16}\Z")]
@@ -222,13 +221,7 @@ class _File(Shape, kw_only=True):
     def __post_init__(self) -> None:
         if self.moved and not self.mentions:
             raise ValueError("it was moved from nowhere")
-        # It will be written below a working folder, on any system.
-        names = re.split(r"[/\\]", self.path)
-        if (
-            "\0" in self.path
-            or PureWindowsPath(self.path).drive
-            or not set(names).isdisjoint(("", ".", ".."))
-        ):
+        if not stays_inside(self.path):
             raise ValueError("its path leads out of the workspace")
 
     def own_objects(self) -> Iterator[str | None]:

@@ -5,7 +5,7 @@ from collections.abc import Collection
 from citebag.exchange.selection import Selection
 from citebag.exchange.sync.merging import ORIGIN, Verdict
 from citebag.forget.plan import carry_out, plan
-from citebag.forget.survey import Survey, is_borrowed
+from citebag.forget.survey import Survey
 from citebag.forget.targets import Exactly
 from citebag.store import erasure
 from citebag.store.archive import Entry
@@ -33,7 +33,7 @@ def erase_dead(survey: Survey, ours: Selection, verdict: Verdict, theirs: Collec
     made.blobs += (blob for blob in verdict.blobs if blob.hash in used)
     settled = verdict.excused | {record.hash for record in adopted.values()}
     carry_out(survey.archive, made, verdict.gone, settled)
-    forgotten = (each.id for each in made.erased if each.id in verdict.gone or not is_borrowed(each))
+    forgotten = (each.id for each in made.erased if each.id in verdict.gone or not each.is_borrowed)
     erasure.note_forgotten(survey.archive, list(forgotten))
     for entry, record in adopted.items():
         if entry.owner == entry.workspace:
