@@ -1,6 +1,7 @@
 import gzip
 import io
 import random
+import re
 from contextlib import suppress
 
 import pytest
@@ -55,6 +56,8 @@ def drawn(operators):
         ("(H) Tj /F 7 Tf -2 Ts (2) Tj /F 10 Tf 0 Ts (O) Tj", "H~2~O"),
         ("(4) Tj /F 7 Tf 4 Ts (th) Tj /F 10 Tf 0 Ts ( day) Tj", "4th day"),
         ("(T) Tj -2 Ts (E) Tj 0 Ts (X is) Tj", "TEX is"),
+        ("/F 24 Tf (O) Tj /F 10 Tf 12 Ts (nce upon a time) Tj", "O\nnce upon a time"),
+        ("(SO) Tj /F 7 Tf -2 Ts (4) Tj 19 4 Td 0 Ts (2-) Tj /F 10 Tf 9 -4 Td (ion) Tj", "SO~4~^2-^ ion"),
         ("(10) Tj /F 7 Tf (6) Tj T* (7) Tj", "106\n7"),
     ],
 )
@@ -62,10 +65,11 @@ def test_raised_and_lowered_text_in_a_pdf_is_marked(operators, text):
     assert read(drawn(operators)).text == f"[page 1]\n{text}"
 
 
-@pytest.mark.parametrize("text", ["مرحبا بالعالم", "שלום עולם"])
+@pytest.mark.parametrize("text", ["مرحبا بالعالم", "שלום עולם", "لا سلام الآن"])
 def test_right_to_left_text_in_a_pdf_is_in_reading_order(text):
-    # As Chromium prints it: from the left, with each letter named in a span of its own.
-    spans = (f"/Span<</ActualText<FEFF{ord(letter):04X}>>>BDC (o) Tj EMC " for letter in reversed(text))
+    # As Chromium prints it: from the left, with each letter or ligature named in a span of its own.
+    names = (glyph.encode("utf-16-be").hex() for glyph in reversed(re.findall("ل[اآ]|.", text)))
+    spans = (f"/Span<</ActualText<FEFF{name}>>>BDC (o) Tj EMC " for name in names)
     assert read(drawn("".join(spans))).text == f"[page 1]\n{text}"
 
 

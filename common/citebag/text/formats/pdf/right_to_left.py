@@ -33,6 +33,10 @@ def _word(glyphs: Glyphs, places: range) -> tuple[float, str]:
             text = text[::-1]
         # A vowel mark stays with the letter before it, wherever it is drawn.
         follows = letters and unicodedata.combining(text[0])
-        letters.append((letters[-1][0] if follows else glyphs[ligature[0]].along, text))
+        along = letters[-1][0] if follows else glyphs[ligature[0]].along
+        # A ligature that the file spells out has a box for each letter, but one origin.
+        if letters and letters[-1][0] == along and SPELLED_OUT.fullmatch(text + letters[-1][1]):
+            text += letters.pop()[1]
+        letters.append((along, text))
     letters.sort(key=lambda letter: -letter[0])
     return letters[0][0], "".join(text for _, text in letters)

@@ -7,6 +7,8 @@ from citebag.text.formats.pdf.glyphs import Glyph, Glyphs
 
 # Ordinals, citations in brackets, signs and accents read well without a mark.
 NEEDS_NO_MARK = re.compile(r"\[.*|st|nd|rd|th|TM|[ˆˇ]|[^\w+−–-]*", re.DOTALL)
+# Words beside a drop cap or a large numeral are raised against it too.
+PROSE = re.compile(r"(?=.{10})[^\[]*?[^\W\d]{3}", re.DOTALL)
 SMALLER = 0.9
 NEIGHBOUR = 1.2  # the next character of a word starts within this many font sizes
 
@@ -14,9 +16,11 @@ NEIGHBOUR = 1.2  # the next character of a word starts within this many font siz
 def mark(glyphs: Glyphs, chars: list[str]) -> None:
     """Edit `chars`, which has an entry for each glyph."""
     text = glyphs.text
-    for sign, base, start, stop in _scripts(glyphs):
+    for sign, base, before, start, stop in _scripts(glyphs):
+        if PROSE.match(text, start, stop):
+            continue
         # PDFium takes a shift of the baseline for a new line.
-        chars[base + 1 : start] = [""] * (start - base - 1)
+        chars[before + 1 : start] = [""] * (start - before - 1)
         if text.startswith("\r\n", stop) and _stays_on_line(glyphs, base, stop + 2):
             chars[stop : stop + 2] = ["", " " if text[stop + 2].isalnum() else ""]
         if not NEEDS_NO_MARK.fullmatch(text, start, stop):
@@ -24,8 +28,8 @@ def mark(glyphs: Glyphs, chars: list[str]) -> None:
             chars[stop - 1] += sign
 
 
-def _scripts(glyphs: Glyphs) -> Iterator[tuple[str, int, int, int]]:
-    """Each script's sign, the place of the character that it follows, and its own range."""
+def _scripts(glyphs: Glyphs) -> Iterator[tuple[str, Glyph, int, int, int]]:
+    """Each script's sign, its base, the place of the character that it follows, and its own range."""
     text = glyphs.text
     places = [place for place, char in enumerate(text) if not char.isspace()]
     levels = list(map(glyphs.level, places))
@@ -47,7 +51,7 @@ def _scripts(glyphs: Glyphs) -> Iterator[tuple[str, int, int, int]]:
             base, glyphs[places[done - 1]], glyphs[places[done]], largest
         ):
             done += 1
-        yield sign, before, start, places[done - 1] + 1
+        yield sign, base, before, start, places[done - 1] + 1
 
 
 def _sign(base: Glyph, previous: Glyph, glyph: Glyph, largest: float) -> str:
@@ -59,8 +63,5 @@ def _sign(base: Glyph, previous: Glyph, glyph: Glyph, largest: float) -> str:
     return "~" if -0.45 < rise < -0.07 and scale < SMALLER else ""
 
 
-def _stays_on_line(glyphs: Glyphs, base: int, place: int) -> bool:
-    if place >= len(glyphs.text):
-        return False
-    before, after = glyphs[base], glyphs[place]
-    return abs(after.up - before.up) < before.size / 10
+def _stays_on_line(glyphs: Glyphs, base: Glyph, place: int) -> bool:
+    return place < len(glyphs.text) and abs(glyphs[place].up - base.up) < base.size / 10
