@@ -25,6 +25,11 @@ async def test_check_quote_says_how_where_and_whether_shown(bag, site):
         assert second_line(exact).startswith("exact") and "was shown" in exact.text
         assert exact.snapshots == page.snapshots == bag.show(exact.call)["snapshots"]
         assert "not shown" in second_line(await call("check_quote", quote=LATE, id=page.call))
+        for quote in (LATE, "rows home on Sundays", "comes twice a day", "not safe at 1.5"):
+            context = (await call("check_quote", quote=quote)).body
+            assert quote in context and set(context.split()) <= set(
+                f"# Tides {TIDES} {FILLER[0]} 59 {LATE}".split()
+            )
         for _ in range(2):  # its own result never becomes evidence
             near = await call("check_quote", quote="the ford is safe at 15 metres")
             assert second_line(near).startswith("near") and "[-not-] safe at [-1.5-]{+15+}" in near.text

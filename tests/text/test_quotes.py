@@ -131,6 +131,12 @@ def test_typography_and_marks_do_not_matter(quote, text):
         ("[Jones] said it was safe", "Smith came. He said it was safe."),
         ("the winner was [Jones]", "Jones ran, but the winner was Smith."),
         ("in the spring sales [fell]", "in the spring sales rose"),
+        ("how to install the client", "how to restart the client"),
+        ("said Smyth", "said Smith"),
+        ("it is unsafe", "it is safe"),
+        ("it is not safe", "it is safe"),
+        ("it is never safe", "it is safe"),
+        ("prices rose 5%", "prices fell 5%"),
         ("Ann Smyth won the race", "Ann Smith won the race"),
         ("Smith … was convicted", "Smith was acquitted. Jones was convicted."),
         ("it was won by … Jones", "it was won by Smith, who beat Jones"),
@@ -170,7 +176,24 @@ def test_the_difference_is_word_by_word():
     match = found("the dose is 15 mg and is safe", "Well. The dose is 1.5 mg and is not safe. More.")
     assert match.difference == "The dose is [-1.5-]{+15+} mg and is [-not-] safe"
     assert "[-, as we know,-]" in found("the tide … rises", "the tide, as we know, rises").difference
-    assert verdict("owls hunt mice at night", "The tide rises at noon.") == "absent"
+
+
+@pytest.mark.parametrize(
+    ("quote", "text"),
+    [
+        ("owls hunt mice at night", "The tide rises at noon."),
+        ("install the client", "Start the server and the client."),
+        ("the rest of the team is in the room", "The top of the page is in the margin."),
+    ],
+)
+def test_little_words_and_one_other_in_common_are_no_likeness(quote, text):
+    assert verdict(quote, text) == "absent"
+
+
+@pytest.mark.parametrize("quote", ["Depot 4500 31500 9001", "4500 31500 9001"])
+def test_a_changed_figure_is_traced_to_its_row_in_a_long_table(quote):
+    table = "".join(f"| Depot | {n} | {7 * n} | {2 * n} |\n" for n in range(6000))
+    assert Sieve(table).find(Sought(quote), (), near=True).difference.endswith("31500 [-9000-]{+9001+}")
 
 
 def test_a_faithful_place_and_then_a_shown_one_is_preferred():

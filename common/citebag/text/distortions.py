@@ -1,6 +1,7 @@
 """The ways in which a source's own words, cut or edited, come to say something else."""
 
 import re
+from difflib import get_close_matches
 
 from citebag.text.terms import STOP_WORDS, terms, words
 from citebag.text.wording import LETTER, RAISED, VOID, legible
@@ -81,6 +82,14 @@ def cut_flaw(plain: str, start: int, end: int) -> str | None:
 
 def _telling(text: str) -> set[str]:
     return set(terms(" ".join(word for word in words(text) if word not in STOP_WORDS)))
+
+
+def is_coincidence(source: str, quoted: str) -> bool:
+    """Whether they share one telling word at most, and differ in more than numbers, negation or spelling."""
+    ours, theirs = _telling(legible(source)), _telling(_NEGATES.sub(" ", legible(quoted)))
+    return len(ours & theirs) < 2 and any(
+        word.isalpha() and not get_close_matches(word, ours) for word in theirs - ours
+    )
 
 
 def bracket_flaw(omitted: str, inserted: str) -> str | None:

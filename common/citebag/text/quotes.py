@@ -11,13 +11,22 @@ from functools import cached_property
 from itertools import islice, pairwise
 from typing import Literal
 
-from citebag.text.distortions import bracket_flaw, cut_flaw, edge_flaw, ellipsis_flaw, name_flaw, unit_flaw
+from citebag.text.distortions import (
+    bracket_flaw,
+    cut_flaw,
+    edge_flaw,
+    ellipsis_flaw,
+    is_coincidence,
+    name_flaw,
+    unit_flaw,
+)
 from citebag.text.wording import legible, tokens, unmarked, without_bullets, without_optional
 
 Verdict = Literal["exact", "normalized", "near"]
 Span = tuple[int, int]
 
 NEAR = 0.6  # the share of tokens that a quotation and its source must have in common
+_BEYOND_CHANCE = 0.75
 ELLIPSIS_TOKENS = 600  # the most that an ellipsis stands for
 _BRACKET_TOKENS = 12
 _PLACES = 200  # tried for one string in one stretch of text
@@ -225,8 +234,10 @@ def _nearest(quote: Quote, text: _Coded) -> Iterator[Match]:
         first = max(low + blocks[0].b - blocks[0].a, 0)
         stop = min(low + blocks[-1].b + size - blocks[-1].a, len(text.string))
         likeness = 2 * sum(block.size for block in blocks) / (size + stop - first)
-        if likeness >= (NEAR if size > 2 else 0.5):
-            yield Match("near", (text.span(first, stop),), min(likeness, 0.999))
+        a, b = text.span(first, stop)
+        is_alike = likeness >= (NEAR if size > 2 else 0.5)
+        if is_alike and (likeness >= _BEYOND_CHANCE or not is_coincidence(text.plain[a:b], quote.plain)):
+            yield Match("near", ((a, b),), min(likeness, 0.999))
 
 
 def _explained(match: Match, quote: Quote, plain: str) -> Match:

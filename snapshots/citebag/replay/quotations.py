@@ -1,5 +1,6 @@
 """Checks quotations against the evidence. These jobs run in a worker."""
 
+import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import lru_cache
@@ -16,8 +17,11 @@ from citebag.store.archive import Archive, Entry
 from citebag.text.passages import without_link_targets
 from citebag.text.quotes import Match
 from citebag.text.terms import terms
+from citebag.text.wording import UNSPACED
 
 _CONTEXT_CHARS = 100
+_FIRST_WORD = re.compile(rf"\A[^\s{UNSPACED}]*\s*")
+_LAST_WORD = re.compile(rf"\s*[^\s{UNSPACED}]*\Z")
 _RECENT_CALLS = 10
 _PAGES_TRIED = 30
 _PHRASE_TERMS = 8
@@ -38,6 +42,14 @@ class Finding:
         return self.match.passes and self.match.shown
 
 
+def _context(text: str, start: int, end: int) -> str:
+    """With no part of a word or an address at either end."""
+    low, high = max(start - _CONTEXT_CHARS, 0), end + _CONTEXT_CHARS
+    before = _FIRST_WORD.sub("", text[low:start]) if low else text[:start]
+    after = _LAST_WORD.sub("", text[end:high]) if high < len(text) else text[end:]
+    return before + text[start:end] + after
+
+
 def _finding(exhibit: Exhibit, match: Match) -> Finding:
     text, start, end = exhibit.text, match.start, match.end
     facts = {
@@ -46,7 +58,7 @@ def _finding(exhibit: Exhibit, match: Match) -> Finding:
         "start": exhibit.offset + start,
         "end": exhibit.offset + end,
         "shown": match.shown,
-        "context": text[max(start - _CONTEXT_CHARS, 0) : end + _CONTEXT_CHARS],
+        "context": _context(text, start, end),
         "flaw": match.flaw,
         "difference": match.difference,
     }

@@ -11,6 +11,7 @@ from bisect import bisect_left, bisect_right
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
+from heapq import nlargest
 from itertools import accumulate, islice, pairwise
 
 from citebag.text.quotes import ELLIPSIS_TOKENS, Match, Quote, Span, find_quote
@@ -26,6 +27,7 @@ _BEYOND_ASCII = re.compile(r"[^\0-\x7f][^a-zA-Z]*+")
 _NO_LETTER = re.compile(
     r"(?:[\W\u02bc\u0640]|[^\D0-9])+"
 )  # to Python, an apostrophe and the tatweel are letters
+_FIGURE = re.compile(r"\d[\d.,]+\d")
 _LOWER = bytes.maketrans(string.ascii_uppercase.encode(), string.ascii_lowercase.encode())
 _ALL_BUT_LETTERS = bytes(byte for byte in range(128) if not chr(byte).isalpha())
 _ALL_BUT_DIGITS = bytes(byte for byte in range(256) if chr(byte) not in string.digits)
@@ -129,7 +131,9 @@ class Sieve:
             yield 0, len(self._text)
             return
         size = len(sought.letters)
-        slack, probes = size // 2 + 30, _slices(sought.letters, 5, 24)
+        slack = size // 2 + 30
+        # One changed word spoils most long slices of a short quotation.
+        probes = _slices(sought.letters, 5 if size > 30 else 3, 24)
         votes: Counter[int] = Counter()
         for offset, probe in probes.items():
             cells = {(at - offset) // slack for at in islice(_places(probe, self.letters), _PLACES)}
@@ -137,6 +141,11 @@ class Sieve:
         for cell, count in votes.most_common(2 * _NEAR_PLACES):
             if count >= len(probes) // 4:
                 yield self._around(cell * slack, (cell + 2) * slack + size)
+        # Rows of a table may have the same letters, or none.
+        for figure in nlargest(_NEAR_PLACES, _FIGURE.findall(sought.quote.plain), key=len):
+            places = re.finditer(rf"{re.escape(figure)}(?!\d)(?<!\d.{{{len(figure)}}})", self._text)
+            for found in islice(places, _NEAR_PLACES):
+                yield self._blocks(block := bisect_right(self._starts, found.start()) - 1, block)
 
     def _around(self, low: int, high: int) -> Span:
         """The stretch of the text that has these letters."""
