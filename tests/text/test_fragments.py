@@ -59,7 +59,8 @@ def test_pages_and_lines_past_the_end_are_not_found():
 
 
 def test_a_fragment_is_found_in_a_page_that_is_converted_in_parts():
-    clauses = (f"<p id=c{number}>Clause {number} of the standard.</p>" for number in range(120_000))
-    body = "".join(clauses).encode()
-    text = convert(body, "text/html", "https://example.org/").text
-    assert rest("c100000", text, body, "text/html").startswith("Clause 100000 of")
+    clauses = (f"<p id=c{number}>Пункт {number} этого стандарта.</p>" for number in range(120_000))
+    body = "".join(clauses).encode("koi8-r")
+    media = "text/html; charset=koi8-r"
+    text = convert(body, media, "https://example.org/").text
+    assert rest("c100000", text, body, media).startswith("Пункт 100000 ")

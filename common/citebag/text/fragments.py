@@ -119,7 +119,10 @@ def _element(name: str, text: str, body: bytes, charset: str | None) -> int | No
 
     from citebag.text.html import large, links, markdown, tree
 
-    documents = large.parts(body) if large.is_large(body) else [tree.parse_page(body, charset)]
+    if large.is_large(body):
+        documents = large.parts(large.as_utf8(body, large.parse_start(body, charset).encoding))
+    else:
+        documents = iter([tree.parse_page(body, charset)])
     if (document := next((each for each in documents if _named(each, name) is not None), None)) is None:
         return None
     tree.keep_visible(document, "http://page.invalid/")

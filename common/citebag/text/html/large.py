@@ -27,11 +27,25 @@ _CUTS = (
 # Put after a part, it shows where the parser stood.
 _PROBE = "\ufdd1"
 _PROBE_COMMENT = f"<!--{_PROBE}-->"
+_NOT_ASCII = re.compile(rb"[\x80-\xff].{0,20000}[\x00-\x7f]", re.DOTALL)
 _RAW_TEXT = "script, style, noscript, iframe, noembed, noframes, textarea, title, xmp, plaintext"
 
 
 def is_large(body: bytes) -> bool:
     return len(body) > 2 * PART_BYTES and len(body) + _TAG_BYTES * body.count(b"<") > _WHOLE_BYTES
+
+
+def parse_start(body: bytes, charset: str | None) -> Document:
+    """Enough of a page to tell its encoding and metadata."""
+    sample = body[: cut(body, PART_BYTES)]
+    if sample.isascii() and (telling := _NOT_ASCII.search(body, len(sample))):
+        sample += telling[0]  # else nothing would show the encoding
+    return tree.parse(sample, charset)
+
+
+def as_utf8(body: bytes, encoding: str | None) -> bytes:
+    is_already = encoding == "UTF-8" or (encoding == "windows-1252" and body.isascii())
+    return body if is_already else tree.decode(body, encoding).encode()
 
 
 def parts(utf8: bytes) -> Iterator[Document]:

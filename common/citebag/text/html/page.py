@@ -1,7 +1,5 @@
 """Decoding, and a page's three renderings."""
 
-import re
-
 import turbohtml
 import turbohtml.detect
 
@@ -14,7 +12,6 @@ from citebag.text.html.main import SET_APART, keep_main
 TURBOHTML = {"name": "turbohtml", "version": turbohtml.__version__}
 # trafilatura takes seconds over a larger tree.
 MAX_SECOND_OPINION_CHARS = 1_500_000
-NOT_ASCII = re.compile(rb"[\x80-\xff].{0,20000}[\x00-\x7f]", re.DOTALL)
 
 
 def convert(body: bytes, charset: str | None, url: str, format: Format) -> Document:
@@ -49,27 +46,18 @@ def decode_text(body: bytes, charset: str | None) -> str:
 
 
 def _raw(body: bytes, charset: str | None) -> Document:
-    start = _parse_start(body, charset)
+    start = large.parse_start(body, charset)
     title, author, date, _ = metadata.declared(start)
     return Document(tree.decode(body, start.encoding), title, TURBOHTML, author, date)
 
 
-def _parse_start(body: bytes, charset: str | None) -> turbohtml.Document:
-    """Enough of a page to tell its encoding and metadata."""
-    sample = body[: large.cut(body, large.PART_BYTES)]
-    if sample.isascii() and (telling := NOT_ASCII.search(body, len(sample))):
-        sample += telling[0]  # else nothing would show the encoding
-    return tree.parse(sample, charset)
-
-
 def _in_parts(body: bytes, charset: str | None, url: str, format: Format) -> Document:
-    start = _parse_start(body, charset)
+    start = large.parse_start(body, charset)
     title, author, date, _ = metadata.declared(start)
     links.set_base(start, url)
     base, encoding = links.base(start), start.encoding
     del start
-    if encoding != "UTF-8" and not (encoding == "windows-1252" and body.isascii()):
-        body = tree.decode(body, encoding).encode()
+    body = large.as_utf8(body, encoding)
     css: list[str] = []
     for part in large.parts(body):
         if sum(map(len, css)) <= styles.MAX_CSS_CHARS:
