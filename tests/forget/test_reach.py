@@ -1,5 +1,7 @@
 """What forgetting reaches, and what it leaves unread."""
 
+import asyncio
+import re
 import sys
 from contextlib import closing
 
@@ -14,6 +16,7 @@ from citebag.store.archive import Archive
 from citebag.store.index import Index, Part
 from citebag.store.workspaces import first_workspace
 from tests.faults.commands import answers, assert_whole, succeed
+from tests.files.test_beside_code import meeting
 from tests.forget.test_forget import assert_gone, marker
 from tests.support import packages
 from tests.support.site import article
@@ -21,6 +24,10 @@ from tests.support.site import article
 
 def call_id(result):
     return result.split()[1]
+
+
+def snapshot_id(result):
+    return re.search(r"s_[0-9a-f]{16}", result)[0]
 
 
 def fetches(*urls):
@@ -152,3 +159,79 @@ async def test_added_packages_go_with_the_call_that_asked_for_them(bag, site):
         assert list(bag.store.rglob(f"*{name}*")) == []
         assert_gone(bag, name)
         assert not (await call("run_code", code="import moon", packages=["moon"], reset=True)).is_error
+
+
+def test_a_rendering_takes_the_page_along_only_if_it_is_named(bag, site):
+    word = marker()
+    (fetched,) = answers(bag, fetches(site.serve("/page", article("Tides", word))), session="one")
+    reading = [("evidence_read", {"id": snapshot_id(fetched), "format": "raw"})]
+    for name in ("session", "call"):
+        (read,) = answers(bag, reading, session="two")
+        succeed(bag, "forget", "two" if name == "session" else call_id(read), "--yes")
+        assert_whole(bag, [fetched])
+        assert "forgotten" in answers(bag, [("evidence_read", {"id": snapshot_id(read)})])[0]
+
+    (read,) = answers(bag, reading, session="two")
+    bag.run("refetch", "one")
+    succeed(bag, "forget", snapshot_id(read), "--yes")
+    assert_gone(bag, word)
+
+
+@pytest.mark.parametrize("status", [200, 404])
+def test_a_hit_goes_with_the_page_that_it_led_to(bag, site, status):
+    start, end = marker(), marker()
+    page = site.serve(f"/{end}", article("Gauge", "The tide is high."), status=status)
+    hit, other = site.redirect(f"/{start}", page), site.serve("/other", "The tide turns.", "text/plain")
+    site.searxng(f"{hit}#top", other, hit)
+    search = [("web_search", {"query": "tide"})]
+    (result,) = answers(bag, search, session="one")
+    answers(bag, search, bag.show("one")["id"], session="again")
+
+    succeed(bag, "forget", "--url", page, "--yes")
+    assert_gone(bag, start, end)
+    assert [hit["url"] for hit in bag.show(call_id(result))["details"]["hits"]] == [None, other, None]
+    assert b"The tide turns." in bag.raw(bag.rows("log", "again")[0]["id"])
+
+
+def test_a_brief_goes_with_a_passage_that_it_has_from_a_reading(bag, site):
+    word = marker()
+    urls = [
+        site.serve(f"/{n}", f"The tide reads {each}.", "text/plain") for n, each in enumerate((word, "low"))
+    ]
+    site.searxng(*urls)
+    (search,) = answers(bag, [("web_search", {"query": "tide"})], session="one")
+    answers(bag, [("evidence_read", {"id": call_id(search), "offset": search.index(word)})], session="two")
+    assert word in answers(bag, [("evidence_read", {"id": bag.show("two")["id"]})], session="three")[0]
+
+    succeed(bag, "forget", "--url", urls[0], "--yes")
+    assert_gone(bag, word)
+
+
+@pytest.mark.anyio
+async def test_what_overlapping_runs_may_have_made_goes_with_the_last_of_them(bag):
+    def files():
+        return sorted(path.name for path in bag.store.glob("workspaces/*/*"))
+
+    async with bag.serve("code", "--session", "a") as one, bag.serve("code", "--session", "b") as two:
+        _, ran = await asyncio.gather(
+            one("run_code", code=meeting("a", "b")), two("run_code", code=meeting("b", "a"))
+        )
+    staying = succeed(bag, "forget", "a", "--yes").partition("may have made them:")[2]
+    assert (re.findall(r"f_\w+ (\S+)", staying).count("a.out"), files()) == (1, ["a.out", "b.out", "b.txt"])
+    assert "may have made" not in succeed(bag, "forget", ran.call, "--yes")
+    assert files() == []
+
+
+def test_a_granted_file_outlives_a_search_that_also_named_a_forgotten_one(bag, tmp_path):
+    (papers := tmp_path / "papers").mkdir()
+    (papers / "a.txt").write_text("The tide turns at noon.")
+    bag.configure("files", read=[str(papers)])
+    calls = [
+        ("file_write", {"path": "broken.pdf", "content": "%PDF-1.7"}),
+        ("file_search", {"query": "tide"}),
+    ]
+    *_, search = answers(bag, calls)
+    assert "broken.pdf" in search
+    kept = answers(bag, [("evidence_read", {"id": snapshot_id(search)})])
+    succeed(bag, "forget", "--file", "broken.pdf", "--yes", "--workspace", "project")
+    assert_whole(bag, kept)

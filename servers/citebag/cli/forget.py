@@ -14,7 +14,7 @@ from citebag.forget.survey import Survey
 from citebag.forget.targets import PERMANENT, Targets, records_of_file
 from citebag.model.errors import CitebagError
 from citebag.store import erasure, traces
-from citebag.store.archive import Archive
+from citebag.store.archive import Archive, Entry
 from citebag.store.exports import copies_of
 from citebag.store.sessions import get_session
 from citebag.store.shares import buckets_of
@@ -134,11 +134,7 @@ def _say_preview(survey: Survey, preview: Plan) -> None:
     counts = Counter(entry.kind for entry in preview.erased)
     told = [f"{count} {kind}{'s' * (count > 1)}" for kind, count in counts.items()]
     say(f"To erase: {', '.join([*told, f'{size_text(sum(preview.objects.values()))} of objects'])}.")
-    listed = [entry for entry in preview.erased if entry.kind not in ("call", "event", "version")]
-    for record in archive.undamaged(listed[:_LISTED]):
-        say(f"  {record.id} {record.get('final_url') or record.get('path') or record.get('name', '')}")
-    if len(listed) > _LISTED:
-        say(f"  and {len(listed) - _LISTED} more")
+    _say_records(archive, [each for each in preview.erased if each.kind not in ("call", "event", "version")])
     if preview.amended:
         say(f"Results that keep their other sources and show a dated gap: {len(preview.amended)}.")
     if not preview.owners:
@@ -149,6 +145,16 @@ def _say_preview(survey: Survey, preview: Plan) -> None:
         more = f" and {len(staying) - _LISTED} more" * (len(staying) > _LISTED)
         say(f"These stay, and have some of the same bytes: {' '.join(staying[:_LISTED])}{more}")
         say("  Name them too, or use --url, to erase those bytes.")
+    if preview.unsure:
+        say("These stay unless you name them too, since other code that was running may have made them:")
+        _say_records(archive, preview.unsure)
+
+
+def _say_records(archive: Archive, entries: list[Entry]) -> None:
+    for record in archive.undamaged(entries[:_LISTED]):
+        say(f"  {record.id} {record.get('final_url') or record.get('path') or record.get('name', '')}")
+    if len(entries) > _LISTED:
+        say(f"  and {len(entries) - _LISTED} more")
 
 
 def _say_copies(archive: Archive, owners: set[str]) -> None:

@@ -2,15 +2,18 @@
 
 import json
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field
 from itertools import groupby, pairwise
 from typing import NamedTuple
 
+from citebag.model.errors import CitebagError
 from citebag.model.layout import gap_line
 from citebag.model.records import Blob, Json, Record
 from citebag.store.archive import Archive
-from citebag.store.keys import urls_in
+from citebag.store.keys import urls_in, urls_of
+from citebag.web.urls import lookup_key
 
 # Untrusted text cannot begin a line in these ways, since layout.escape has been over it.
 _SOURCE = re.compile(r"\[(s_[0-9a-f]{16}|snippet|forgotten [\d-]+)\] ")
@@ -32,6 +35,56 @@ class _Cut(NamedTuple):
 
 
 @dataclass
+class _Gone:
+    """The sources that one call loses."""
+
+    ids: set[str]
+    urls: set[str]
+
+    def add_leads(self, details: Json) -> None:
+        """A hit's title and snippet are those of the page that it led to, however often it is listed."""
+        hits = [hit for hit in details.get("hits", ()) if hit["url"]]
+        asked = [row.get("url") for row in (*hits, *details.get("responses", ())) if self.is_in(row)]
+        match details:  # a bundle's checks do not cover these
+            case {"unanswered": list(rows)}:
+                asked += (next(urls_in(row), None) for row in rows if self.is_in(row))
+        leads = set(_pages(urls_in(asked)))
+        self.urls |= leads | {hit["url"] for hit in hits if leads.intersection(_pages([hit["url"]]))}
+
+    def is_in(self, row: object) -> bool:
+        by_id = isinstance(row, dict) and row.get("snapshot") in self.ids
+        return by_id or not self.urls.isdisjoint(urls_in(row))
+
+    def cut(self, lines: list[str]) -> _Cut:
+        starts = [number for number, line in enumerate(lines) if number and _SOURCE.match(line)]
+        gone: set[int] = set()
+        for start, end in pairwise([*starts, len(lines)]):
+            if self._has(lines[start:end]):
+                gone.update(range(start, end - (end < len(lines) and not lines[end - 1])))
+        return _Cut(lines, gone)
+
+    def _has(self, source: list[str]) -> bool:
+        label = source[0][1:].partition("] ")[0]
+        if label != "snippet":
+            return label in self.ids
+        url = "".join(source[1:2]).partition(" · ")[0]
+        return url in self.urls or (
+            url.endswith("…") and any(each.startswith(url[:-1]) for each in self.urls)
+        )
+
+    def without(self, details: Json) -> Json:
+        amended = dict(details)
+        for name, rows in details.items():
+            if name == "engines":  # an engine's reply has every hit's title and snippet
+                amended[name] = [row | {"reply": None} for row in rows]
+            elif name == "hits":
+                amended[name] = [_blank_hit(row) if self.is_in(row) else row for row in rows]
+            elif isinstance(rows, list):
+                amended[name] = [row for row in rows if not self.is_in(row)]
+        return amended
+
+
+@dataclass
 class Amender:
     archive: Archive
     time: str
@@ -40,16 +93,23 @@ class Amender:
     blobs: list[Blob] = field(default_factory=list)
     _before: dict[str, _Cut] = field(default_factory=dict)  # of each call that has been amended
 
-    def amend(self, call: Record, records: Mapping[str, str | None]) -> Record | None:
-        """None if nothing of it is left. `records` has the new hash, or None, of each record in its refs."""
-        cuts = self._cuts(call, self._cut_sources)
-        hits = (hit for hit in call["details"].get("hits", ()) if hit["url"] and not self._names_gone(hit))
+    def amend(
+        self, call: Record, records: Mapping[str, str | None], urls: Collection[str] = ()
+    ) -> Record | None:
+        """None if nothing of it is left. `records` has the new hash, or None, of each record in its refs.
+
+        `urls` go from this call alone.
+        """
+        gone = _Gone(self.ids, (self.urls & urls_of(call)).union(urls))
+        gone.add_leads(call["details"])
+        cuts = self._cuts(call, gone.cut)
+        hits = (hit for hit in call["details"].get("hits", ()) if hit["url"] and not gone.is_in(hit))
         kept = (line for cut in cuts.values() for n, line in enumerate(cut.lines) if n not in cut.gone)
         if self.ids.issuperset(call["snapshots"]) and not (
             any(hits) or any(line.startswith("[snippet] ") for line in kept)
         ):
             return None
-        return self._form(call, cuts, self._details(call["details"]), records)
+        return self._form(call, cuts, gone.without(call["details"]), records)
 
     def amend_reading(self, call: Record, records: Mapping[str, str | None]) -> Record | None:
         """For an `evidence_read` of a call that has been amended."""
@@ -78,23 +138,6 @@ class Amender:
         refs = [records.get(digest, digest if digest in written else None) for digest in call["refs"]]
         return Record.new("call", [*filter(None, refs), *(blob.hash for blob in blobs.values())], fields)
 
-    def _cut_sources(self, lines: list[str]) -> _Cut:
-        starts = [number for number, line in enumerate(lines) if number and _SOURCE.match(line)]
-        gone: set[int] = set()
-        for start, end in pairwise([*starts, len(lines)]):
-            if self._is_gone(lines[start:end]):
-                gone.update(range(start, end - (end < len(lines) and not lines[end - 1])))
-        return _Cut(lines, gone)
-
-    def _is_gone(self, source: list[str]) -> bool:
-        label = source[0][1:].partition("] ")[0]
-        if label != "snippet":
-            return label in self.ids
-        url = "".join(source[1:2]).partition(" · ")[0]
-        return url in self.urls or (
-            url.endswith("…") and any(each.startswith(url[:-1]) for each in self.urls)
-        )
-
     def _cut_reading(self, lines: list[str]) -> _Cut:
         """Each line is looked for after the one before, and stays only if it stays in the call that was read.
 
@@ -119,20 +162,11 @@ class Amender:
                 gone.update(range(earlier, later))
         return _Cut(lines, gone)
 
-    def _details(self, details: Json) -> Json:
-        amended = dict(details)
-        for name, rows in details.items():
-            if name == "engines":  # an engine's reply has every hit's title and snippet
-                amended[name] = [row | {"reply": None} for row in rows]
-            elif name == "hits":
-                amended[name] = [_blank_hit(row) if self._names_gone(row) else row for row in rows]
-            elif isinstance(rows, list):
-                amended[name] = [row for row in rows if not self._names_gone(row)]
-        return amended
 
-    def _names_gone(self, row: object) -> bool:
-        by_id = isinstance(row, dict) and row.get("snapshot") in self.ids
-        return by_id or not self.urls.isdisjoint(urls_in(row))
+def _pages(urls: Iterable[str]) -> Iterator[str]:
+    for url in urls:
+        with suppress(CitebagError):
+            yield lookup_key(url)
 
 
 def _blank_hit(hit: Json) -> Json:

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from citebag.config import Limits
 from citebag.forget.amending import Amender
 from citebag.forget.survey import Note, Survey
-from citebag.forget.targets import PERMANENT, Exactly, Targets, borrowed_only_by
+from citebag.forget.targets import PERMANENT, Exactly, Targets, borrowed_only_by, files_made_by
 from citebag.model.clock import now
 from citebag.model.errors import Damaged
 from citebag.model.records import Blob, Record
@@ -16,6 +16,7 @@ from citebag.store import erasure, shares, traces, users
 from citebag.store.archive import Archive, Entry, Place
 from citebag.store.files import unsettled_trees
 from citebag.store.intake import unlink_borrowed
+from citebag.store.keys import urls_of
 from citebag.workspace.workspace import Workspace
 
 
@@ -25,6 +26,7 @@ class Plan:
     amended: dict[Entry, Record] = field(default_factory=dict)
     blobs: list[Blob] = field(default_factory=list)  # the amended results
     objects: dict[str, int] = field(default_factory=dict)  # those that nothing needs any more, with sizes
+    unsure: list[Entry] = field(default_factory=list)  # file versions that stay for another run's sake
 
     @property
     def owners(self) -> set[str]:
@@ -43,6 +45,8 @@ def plan(survey: Survey, targets: Targets, given: Mapping[str, Record | None] = 
     starts += (*(note.entry for note in with_urls), *survey.records_among(given))
     made = _Walk(survey, Amender(archive, now(), ids, urls), given).run(starts)
     made.objects = _spare_objects(survey, made)
+    files = files_made_by(survey, (note.entry for note in reach))
+    made.unsure = sorted({file for file, calls in files.items() if len(calls) > 1}.difference(made.erased))
     return made
 
 
@@ -54,6 +58,7 @@ class _Walk:
         self._archive = survey.archive
         self._forms: dict[Entry, Record | None] = {}  # None if it is erased
         self._fates: dict[str, str | None] = {}  # the same by hash
+        self._lost: dict[str, set[str]] = {}  # by id, the URLs that each amended call has lost
         self._order: list[Entry] = []
         self._waiting: set[Entry] = set()
 
@@ -61,11 +66,14 @@ class _Walk:
         self._visit_later(starts)
         while self._order:
             self._waiting.remove(entry := heapq.heappop(self._order))
-            self._forms[entry] = form = self._amended(self._survey.note(entry))
+            self._forms[entry] = form = self._amended(note := self._survey.note(entry))
             self._fates[entry.hash] = form.hash if form else None
             naming = users.naming(self._archive, entry.id)
-            if form:  # a transcript's copy of the call still has what was taken out
-                naming = [each for each in naming if each.kind == "event"]
+            if form:
+                self._lost[entry.id] = set(note.urls) - urls_of(form) | self._lost_by_source(form)
+                # A transcript's copy still has what was taken out. A brief names the sources that it quotes,
+                # but not those of a reading, which may begin in the middle of one.
+                naming = [each for each in naming if each.kind == "event" or form["tool"] == "evidence_read"]
             else:
                 self._amender.ids.add(entry.id)
             self._visit_later((*users.using(self._archive, entry.hash), *naming))
@@ -73,6 +81,10 @@ class _Walk:
         used = {digest for form in amended.values() for digest in form["refs"]}
         blobs = [blob for blob in self._amender.blobs if blob.hash in used]
         return Plan(sorted(self._forms.keys() - amended.keys()), amended, blobs)
+
+    def _lost_by_source(self, call: Record) -> set[str]:
+        """A repeat has the result of the call that it replays, but not its list of hits."""
+        return self._lost.get(call.get("replays"), set())
 
     def _visit_later(self, entries: Iterable[Entry]) -> None:
         for entry in entries:
@@ -101,7 +113,9 @@ class _Walk:
                 return self._amender.amend(call, records)
             if call["tool"] == "evidence_read" and not call["snapshots"]:
                 return self._amender.amend_reading(call, records)
-            return self._amender.amend(call, records) if call.get("replays") else None
+            if call.get("replays"):
+                return self._amender.amend(call, records, self._lost_by_source(call))
+            return None
         except Damaged:
             return None
 

@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 
+from citebag.model.records import Record
 from citebag.store import users
 from citebag.store.archive import Archive, Entry
 from citebag.store.erasure import added_packages
@@ -18,8 +19,13 @@ class Note:
     urls: tuple[str, ...] = ()
     paths: tuple[str, ...] = ()
     renders: str | None = None
+    made: tuple[str, ...] = ()  # the ids of a call's file versions
     added_packages: bool = False
     damaged: bool = False
+
+
+def _made(record: Record) -> tuple[str, ...]:
+    return tuple(record["details"].get("workspace", {}).get("made", ())) if record.kind == "call" else ()
 
 
 class Survey:
@@ -44,6 +50,7 @@ class Survey:
                 tuple(urls_of(record)),
                 tuple(paths_of(record)),
                 record.get("renders"),
+                _made(record),
                 added_packages(record),
             )
         return Note(entry, entry.at, tuple(users.refs_of_damaged(self.archive, entry)), damaged=True)

@@ -58,9 +58,13 @@ class Targets:
         """The records that are named, and those that are part of them or copies of them."""
         found = {entry for entry in self._wanted(survey) if self.in_time(survey.note(entry))}
         found |= {note.entry for note in self.with_urls(survey) if note.entry.kind == "snapshot"}
-        found |= _second_looks(survey, found)
-        found |= _borrowed_for(survey, found)
-        return survey.notes(found | _renderings(survey, found))
+        found |= _renderings(survey, [note for note in survey.notes(found) if self.means(note)])
+        new = found
+        while new := _copies(survey, new) - found:
+            found |= new
+        made = files_made_by(survey, found).items()
+        found |= {file for file, calls in made if calls <= found and self.in_time(survey.note(file))}
+        return survey.notes(found | _borrowed_for(survey, found))
 
     def _wanted(self, survey: Survey) -> Iterator[Entry]:
         archive = survey.archive
@@ -70,9 +74,7 @@ class Targets:
             yield from users.owned_by(archive, name)
             if entry := archive.entry(name):
                 yield entry
-                # A file that the user or another session made is not this call's, though it read it first.
-                made = _first_used_by(survey, entry)
-                yield from (each for each in made if each.kind != "file" or each.owner == entry.owner)
+                yield from _retrieved_by(survey, entry)
 
 
 @dataclass(frozen=True)
@@ -85,19 +87,39 @@ class Exactly(Targets):
         return [note for note in survey.notes(near) if note.entry.id in ids or note.renders in ids]
 
 
-def _first_used_by(survey: Survey, call: Entry) -> list[Entry]:
-    used = survey.records_among(survey.note(call).refs) if call.kind == "call" else []
-    return [
-        each
-        for each in used
-        if each.kind != "call" and users.first_call_using(survey.archive, each.hash) == call
-    ]
+def _retrieved_by(survey: Survey, call: Entry) -> list[Entry]:
+    """With its files too, if it is too damaged to list them."""
+    note = survey.note(call)
+    used = survey.records_among(note.refs) if call.kind == "call" else []
+    kinds = ("snapshot", "file") if note.damaged else ("snapshot",)
+    own = (each for each in used if each.kind in kinds and each.owner == call.owner)
+    return [each for each in own if users.first_call_using(survey.archive, each.hash) == call]
 
 
-def _second_looks(survey: Survey, found: Iterable[Entry]) -> set[Entry]:
-    """A call that looked again at what is forgotten made a copy of it."""
-    lookers = {looker for entry in found for looker in users.naming(survey.archive, entry.id)}
-    return {each for looker in lookers for each in _first_used_by(survey, looker) if each.kind == "snapshot"}
+def files_made_by(survey: Survey, calls: Iterable[Entry]) -> dict[Entry, set[Entry]]:
+    """Each file version with all the calls that list it as made: several, if runs of code overlapped."""
+    archive = survey.archive
+    files = filter(None, map(archive.entry, {name for call in calls for name in survey.note(call).made}))
+    makers = {
+        file: {each for each in users.using(archive, file.hash) if file.id in survey.note(each).made}
+        for file in files
+    }
+    return {file: found for file, found in makers.items() if found}
+
+
+def _renderings(survey: Survey, named: Iterable[Note]) -> set[Entry]:
+    """All that shares a retrieval with a named rendering. A session that merely made one takes no other."""
+    archive, ids = survey.archive, {note.renders for note in named if note.renders}
+    near = (each for name in ids for each in (archive.entry(name), *users.naming(archive, name)))
+    return {each for each in near if each and each.kind == "snapshot"}
+
+
+def _copies(survey: Survey, found: Iterable[Entry]) -> set[Entry]:
+    """Of pages and hosted tools' readings: other renderings, and what `refetch` retrieved."""
+    pages = (entry for entry in found if entry.kind in ("snapshot", "event"))
+    near = {each for entry in pages for each in users.naming(survey.archive, entry.id)}
+    made = (each for call in near for each in _retrieved_by(survey, call))
+    return {each for each in (*near, *made) if each.kind == "snapshot"}
 
 
 def _borrowed_for(survey: Survey, found: Collection[Entry]) -> set[Entry]:
@@ -105,15 +127,6 @@ def _borrowed_for(survey: Survey, found: Collection[Entry]) -> set[Entry]:
     notes = survey.around_borrowed(refs)
     going = borrowed_only_by({entry.id for entry in found}, notes)
     return {note.entry for note in notes if note.entry.id in going}
-
-
-def _renderings(survey: Survey, found: Iterable[Entry]) -> set[Entry]:
-    """The renderings of one retrieval go together."""
-    archive = survey.archive
-    originals = {survey.note(entry).renders or entry.id for entry in found if entry.kind == "snapshot"}
-    near = (each for name in originals for each in (archive.entry(name), *users.naming(archive, name)))
-    snapshots = survey.notes(each for each in near if each and each.kind == "snapshot")
-    return {note.entry for note in snapshots if note.damaged or (note.renders or note.entry.id) in originals}
 
 
 def borrowed_only_by(named: set[str], notes: Sequence[Note], hashes: Iterable[str] = ()) -> set[str]:
