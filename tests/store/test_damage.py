@@ -63,6 +63,16 @@ def test_a_result_shares_its_page_text_and_outlives_it(bag, site):
     assert (bag.raw(digest).decode(), stored(bag, hash_of(text.encode()))) == (result, None)
 
 
+def test_a_damaged_text_is_one_fault_though_results_share_it(bag, site):
+    text = random.Random(5).randbytes(4000).hex()
+    results = answers(bag, [("web_fetch", {"url": site.serve("/page", text, "text/plain")})] * 2)
+    with Archive(bag.store) as archive:
+        archive.database.rows("UPDATE objects SET data = x'00' WHERE hash = ?", hash_of(text.encode()))
+        (fault,) = verify(archive).faults
+    assert fault.id == hash_of(text.encode())
+    assert all({result.split()[1], hash_of(result.encode())} <= set(fault.affects) for result in results)
+
+
 def filled(folder, *blobs):
     archive = Archive(folder)
     for number in range(3):

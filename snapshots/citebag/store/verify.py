@@ -67,6 +67,7 @@ class _Check:
         self._forgotten: dict[str, set[str]] = {}
         self._whole: set[str] = set()
         self._sound: set[str] = set()  # records whose refs were all whole when they were read
+        self._bases: dict[str, str] = {}  # of the unreadable objects that have one
         self._users: defaultdict[str, list[Entry]] = defaultdict(list)
         entries = map(Entry._make, readable_rows(archive.database, "records", self._on_damage))
         self._entries = {entry.hash: entry for entry in entries}
@@ -86,7 +87,8 @@ class _Check:
                 self._whole.add(row.hash)
                 if (entry := self._entries.get(row.hash)) and self._is_sound(entry, Record(data)):
                     self._sound.add(row.hash)
-            self._is_whole(row.hash)
+            if not self._is_whole(row.hash) and row.base:
+                self._bases[row.hash] = row.base
 
     def _is_sound(self, entry: Entry, record: Record) -> bool:
         if (record.id, record.kind) != (entry.id, entry.kind):
@@ -172,5 +174,11 @@ class _Check:
                         reached |= dict.fromkeys((entry.id, entry.owner))
                         waiting.append(entry.hash)
             fault.affects = list(reached)
+        for digest, base in self._bases.items():
+            # One damaged text is one fault, however many results share it.
+            if base in self._faults and base in self._faults[digest].problem:
+                self._faults[base].affects += (digest, *self._faults.pop(digest).affects)
+        for fault in self._faults.values():
+            fault.affects = list(dict.fromkeys(fault.affects))
         self._report.faults = list(self._faults.values())
         return self._report
