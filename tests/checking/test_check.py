@@ -128,6 +128,7 @@ def test_check_reports_each_quotation_and_link(bag, site):
         "absent",
     ]
     printed = bag.run("check", answer, check=False).stdout
+    assert " misattributed: " in printed
     assert f"not in the source cited beside it: {tides}" in printed and "[-not-]" in printed
     assert "the answer is empty" in bag.run("check", "-", input="\n", check=False).stderr
 

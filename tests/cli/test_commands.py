@@ -110,6 +110,7 @@ def test_sizes_and_wide_characters_are_laid_out_for_reading(capsys):
         ("fetch ftp://example.org/", "error url_not_allowed"),
         ("fetch http://127.0.0.1:1/ --offset five", "offset must be a whole number"),
         ("fetch x --config missing.toml", "missing.toml cannot be read"),
+        ("verify ~nobody-here.zip", "~nobody-here.zip"),
     ],
 )
 def test_a_failure_is_one_clear_message(bag, command, message):

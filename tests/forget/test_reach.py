@@ -11,8 +11,8 @@ from citebag.capture.indexing import best_passages, pages_scope
 from citebag.forget.plan import forget
 from citebag.forget.survey import Survey
 from citebag.forget.targets import Targets
-from citebag.model.records import Blob
-from citebag.store.archive import Archive
+from citebag.model.records import Blob, Record
+from citebag.store.archive import Archive, Place
 from citebag.store.index import Index, Part
 from citebag.store.workspaces import first_workspace
 from tests.faults.commands import answers, assert_whole, succeed
@@ -235,3 +235,18 @@ def test_a_granted_file_outlives_a_search_that_also_named_a_forgotten_one(bag, t
     kept = answers(bag, [("evidence_read", {"id": snapshot_id(search)})])
     succeed(bag, "forget", "--file", "broken.pdf", "--yes", "--workspace", "project")
     assert_whole(bag, kept)
+
+
+def test_a_file_is_dated_by_its_writing_and_not_by_its_arrival(bag):
+    content = Blob(b"an old note")
+    fields = {"id": "f_" + "1" * 16, "path": "note.md", "version": 1, "object": content.hash, "size": 11}
+    note = Record.new("file", [content.hash], fields | {"written_at": "2020-01-01T00:00:00.000Z"})
+    bag.run("fetch", "nonsense", check=False)
+    with Archive(bag.store) as archive:
+        (workspace,) = archive.database.rows("SELECT id FROM workspaces")[0]
+        archive.append(Place(workspace, workspace), [note], [content])
+
+    bag.run("forget", "--since", "2021-01-01", "--yes")
+    assert bag.raw(note.id) == content.data
+    bag.run("forget", "--before", "2021-01-01", "--yes")
+    assert "was forgotten" in bag.run("show", note.id, check=False).stderr

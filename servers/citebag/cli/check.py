@@ -63,7 +63,8 @@ def _read(file: BinaryIO) -> str:
 def _print(row: Json) -> None:
     click.secho("ok  " if row["ok"] else "FAIL", fg="green" if row["ok"] else "red", nl=False)
     subject = f"“{one_line(row['quote'], 160)}”" if row["kind"] == "quotation" else row["target"]
-    say(f" line {row['line']} {row['verdict']}: {subject}")
+    verdict = "misattributed" if row.get("misattributed") else row["verdict"]
+    say(f" line {row['line']} {verdict}: {subject}")
     notes = [_NOTES.get(row["verdict"]), row.get("flaw"), row.get("difference")]
     if row.get("misattributed"):
         notes.append(f"not in the source cited beside it: {', '.join(row['cited'])}")

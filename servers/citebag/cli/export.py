@@ -19,6 +19,7 @@ from citebag.cli.common import (
     say,
     since_option,
     size_text,
+    user_path,
     workspace_option,
 )
 from citebag.cli.progress import byte_progress
@@ -107,7 +108,7 @@ def _exists(path: Path) -> CitebagError:
 
 
 def _target(output: Path, archive: Archive, force: bool) -> Path:
-    target = output.expanduser().resolve()
+    target = user_path(output).resolve()
     if not target.parent.is_dir():
         raise CitebagError("not_found", f"there is no folder {target.parent}", "Make it first.")
     if str(output) == "-" or (target.exists() and not target.is_file()):

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import click
 
-from citebag.cli.common import open_archive, say
+from citebag.cli.common import open_archive, say, user_path
 from citebag.cli.progress import byte_progress
 from citebag.model.errors import CitebagError
 from citebag.store import rebuild as rebuilding
@@ -19,7 +19,7 @@ def rebuild(folder: Path) -> None:
     \b
     citebag rebuild ~/citebag-rebuilt
     """
-    old, folder = open_archive(), folder.expanduser()
+    old, folder = open_archive(), user_path(folder)
     if folder.resolve().is_relative_to(old.folder.resolve()):
         raise CitebagError(
             "invalid_input", f"{folder} is in the old archive's folder", "Name one outside it."

@@ -14,6 +14,7 @@ from citebag.store.archive import Archive
 
 _RAW = {"call": "result", "snapshot": "body", "event": "text", "file": "object"}
 _NOT_LISTED = {"kind", "id", "refs", "salt", "details"}
+_FIRST_COLUMNS = ("snapshot", "record", "start", "end")  # a record has its fields in alphabetical order
 
 
 @click.command()
@@ -106,7 +107,8 @@ def _say_details(details: Json) -> None:
     _say_fields({name: value for name, value in details.items() if name not in tables})
     for name, rows in tables.items():
         _section(name.capitalize())
-        columns = [key for key in dict.fromkeys(key for row in rows for key in row) if key != "text"]
+        keys = dict.fromkeys(key for row in rows for key in row if key != "text")
+        columns = list({key: None for key in _FIRST_COLUMNS if key in keys} | keys)
         say_table([column.upper() for column in columns], ([row.get(key) for key in columns] for row in rows))
 
 

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import click
 
-from citebag.cli.common import json_option, open_archive, say, say_json
+from citebag.cli.common import json_option, open_archive, say, say_json, user_path
 from citebag.cli.progress import byte_progress
 from citebag.model.errors import CitebagError, Damaged
 from citebag.store import verify as checks
@@ -30,7 +30,7 @@ def verify(bundle: Path | None, expect: str | None, as_json: bool) -> None:
         _verify_archive(as_json)
         return
     try:
-        found = _verify_bundle(bundle.expanduser(), expect)
+        found = _verify_bundle(user_path(bundle), expect)
     except CitebagError as error:
         if as_json:
             say_json([asdict(checks.Fault(str(bundle), error.cause))])

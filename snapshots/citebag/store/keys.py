@@ -75,7 +75,7 @@ def _digest(text: str, size: int) -> bytes:
 
 def time_of(record: Record, at: str) -> str:
     """When it happened. `at`, the time of its arrival, stands in if it does not say."""
-    return str(record.get("started_at") or record.get("fetched_at") or at)
+    return str(record.get("started_at") or record.get("fetched_at") or record.get("written_at") or at)
 
 
 def paths_of(record: Record) -> list[str]:
