@@ -9,7 +9,7 @@ import asyncio
 import os
 import statistics
 import subprocess
-from collections.abc import AsyncIterator, Iterator
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterator, Mapping
 from contextlib import asynccontextmanager, contextmanager
 from functools import partial
 
@@ -18,6 +18,7 @@ from mcp import Client
 from benchmarks.harness import Stopwatch, citebag_server, connect, install_peer, interleave, report, scratch
 from tests.support.bag import Bag
 
+BURST = 30
 CELL = "n = globals().get('n', 0) + 1\nprint('run')\nn"
 
 # Runs in the peer's environment, and times itself so that our pipe to it is not counted.
@@ -77,6 +78,17 @@ async def our_first(bag: Bag, pause: float, _round: int, watch: Stopwatch) -> No
         watch.stop()
 
 
+async def in_bursts(
+    trials: Mapping[str, Callable[[int, Stopwatch], Awaitable[None]]], rounds: int
+) -> dict[str, list[float | Exception]]:
+    """Each contender makes many calls in a row, so that the other does not empty the processor's caches."""
+    results: dict[str, list[float | Exception]] = {name: [] for name in trials}
+    for _ in range(rounds):
+        for name, trial in trials.items():
+            results[name] += (await interleave({name: trial}, range(BURST)))[name]
+    return results
+
+
 async def scan(folder: str, *_: object) -> None:
     with os.scandir(folder) as entries:
         for entry in entries:
@@ -97,7 +109,8 @@ async def main(rounds: int, sandbox: str) -> None:
             with jupyter(bag) as driver:
                 warm = {"citebag": partial(our_call, empty), "Jupyter": partial(their_call, driver)}
                 await interleave(warm, range(5))
-                report("Warm call", await interleave(warm, range(rounds * 30)))
+                report("Warm call, in turns", await interleave(warm, range(rounds * BURST)))
+                report("Warm call, in bursts", await in_bursts(warm, rounds))
             await our_call(full, code="for n in range(10_000): open(f'{n}.txt', 'w').write(str(n))")
             (folder,) = bag.store.glob("workspaces/full-*")
             crowded = {
