@@ -14,7 +14,7 @@ from citebag.store.archive import Archive
 
 _RAW = {"call": "result", "snapshot": "body", "event": "text", "file": "object"}
 _NOT_LISTED = {"kind", "id", "refs", "salt", "details"}
-_FIRST_COLUMNS = ("snapshot", "record", "start", "end")  # a record has its fields in alphabetical order
+_PLACE = ("snapshot", "record", "start", "end")  # of a passage, whose record has them in alphabetical order
 
 
 @click.command()
@@ -107,8 +107,9 @@ def _say_details(details: Json) -> None:
     _say_fields({name: value for name, value in details.items() if name not in tables})
     for name, rows in tables.items():
         _section(name.capitalize())
-        keys = dict.fromkeys(key for row in rows for key in row if key != "text")
-        columns = list({key: None for key in _FIRST_COLUMNS if key in keys} | keys)
+        columns = list(dict.fromkeys(key for row in rows for key in row if key != "text"))
+        if "start" in columns:
+            columns.sort(key=lambda key: _PLACE.index(key) if key in _PLACE else len(_PLACE))
         say_table([column.upper() for column in columns], ([row.get(key) for key in columns] for row in rows))
 
 
