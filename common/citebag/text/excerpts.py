@@ -1,7 +1,9 @@
 """Chooses the best passages that fit a result, and lays them out under their sources."""
 
+import asyncio
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from itertools import groupby
 from typing import NamedTuple
 
@@ -9,6 +11,7 @@ from citebag.model.layout import Room, escape, one_line
 from citebag.model.records import Json
 from citebag.text.passages import HEADING_SEPARATOR, cut, sentence_starts, with_indent
 from citebag.text.ranking import Passage, Scan, best_match, rank_scans, scan
+from citebag.text.workers import Workers
 
 GAP = "\n\n"
 MARKER_HEADINGS = 2
@@ -84,6 +87,15 @@ def excerpt(
         [Candidate(p.source, p.start, p.end, p.score, p.heading, p in shown, p.repeats) for p in candidates],
         matched=any(passage.score for passage in ranked),
     )
+
+
+async def excerpt_off_loop(
+    workers: Workers, query: str, sources: Sequence[Source], room: Room, *, engine_order: bool = False
+) -> Excerpts:
+    """`excerpt`, for the event loop. What is left after scanning takes less time than a trip to a worker."""
+    job = partial(excerpt, query, sources, room, engine_order=engine_order)
+    scanned = all(source.scanned for source in sources)
+    return await (asyncio.to_thread(job) if scanned else workers.run(job))
 
 
 class _Selection:

@@ -68,10 +68,12 @@ def words(text: str) -> list[str]:
 
 
 def _folded(text: str) -> str:
-    if not text.isascii():
+    if text.isascii():
+        text = text.lower()
+    else:
         text = unicodedata.normalize("NFKD", text).casefold()
         text = unicodedata.normalize("NFC", _OPTIONAL_MARKS.sub("", text))
-    return _THOUSANDS.sub("", text.lower() if text.isascii() else text)
+    return _THOUSANDS.sub("", text)
 
 
 def rough_counts(query: str, texts: Iterable[str]) -> list[list[int]]:

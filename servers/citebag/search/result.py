@@ -1,17 +1,15 @@
 """A search's result: notes, the pages' best passages, then what stands in for the other hits."""
 
-import asyncio
 import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import astuple, replace
-from functools import partial
 
 from citebag.model.layout import UNLIMITED, Room, escape, one_line, source_heading
 from citebag.model.records import present
 from citebag.model.sources import Page
 from citebag.search.candidates import Candidate
-from citebag.text.excerpts import GAP, Excerpts, Source, excerpt
+from citebag.text.excerpts import GAP, Excerpts, Source, excerpt_off_loop
 from citebag.toolkit.context import Context
 from citebag.web.redact import mask_url
 
@@ -117,10 +115,7 @@ async def _passages(
     # Passages fill whatever they are given, so some room is held back for the source lines of the rest.
     held = GAP.join(source.heading for source in sources[1:]) + GAP
     held = held[: min(room.chars, room.bytes) // 16]
-    job = partial(excerpt, query, sources, room.after(held), engine_order=True)
-    # What is left after scanning takes less time than the trip to a worker.
-    ready = all(source.scanned for source in sources)
-    found = await (asyncio.to_thread(job) if ready else context.workers.run(job))
+    found = await excerpt_off_loop(context.workers, query, sources, room.after(held), engine_order=True)
 
     snapshots = [page.snapshot for _, page in pages]
     details["passages"] = [

@@ -1,15 +1,13 @@
 """Shows part of a long text: a window at an offset, or the best passages for a query."""
 
-import asyncio
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import partial
 
 from citebag.model.errors import CitebagError
 from citebag.model.layout import Room, escape, more_line, one_line, source_heading
 from citebag.model.outcome import Image, Outcome
 from citebag.model.sources import Page
-from citebag.text.excerpts import Source, excerpt
+from citebag.text.excerpts import Source, excerpt_off_loop
 from citebag.text.parts import SCANNED_WHOLE, scan_long
 from citebag.toolkit.context import Context
 
@@ -48,10 +46,9 @@ async def read_text(
         return window(record_id, heading, text, offset, context.room)
     closing = "\n\n" + more_line(record_id, 0)
     source = Source(heading(f"best passages of {len(text)} characters"), text)
-    job = partial(excerpt, query, [source], context.room.after(closing))
     if len(text) > SCANNED_WHOLE:
         source.scanned = await scan_long(context.workers, query, text)
-    found = await (asyncio.to_thread(job) if source.scanned else context.workers.run(job))
+    found = await excerpt_off_loop(context.workers, query, [source], context.room.after(closing))
     if not (found.matched and found.text):
         note = "no room for passages" if found.matched else "nothing matches the query"
         return window(record_id, lambda part: heading(f"{part} · {note}"), text, 0, context.room)

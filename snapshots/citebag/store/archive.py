@@ -190,6 +190,10 @@ class Archive:
         time: str | None = self.database.value("SELECT at FROM forgotten WHERE id = ?", record_id)
         return time
 
+    @property
+    def has_forgotten(self) -> bool:
+        return bool(self.database.value("SELECT EXISTS (SELECT 1 FROM forgotten)"))
+
     def entries_after(self, n: int, workspace: str, kind: str, limit: int) -> list[Entry]:
         sql = "SELECT * FROM records WHERE n > ? AND workspace = ? AND kind = ? ORDER BY n LIMIT ?"
         return [Entry(*row) for row in self.database.rows(sql, n, workspace, kind, limit)]

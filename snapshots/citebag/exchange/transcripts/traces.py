@@ -14,7 +14,6 @@ from citebag.exchange.transcripts.items import Item, Transcript, as_json
 from citebag.exchange.transcripts.joining import RECEIPT
 from citebag.model.errors import CitebagError
 from citebag.store.archive import Archive
-from citebag.store.forgotten import has_forgotten
 from citebag.text.terms import STOP_WORDS, terms_by_word, words
 from citebag.web.urls import loose_key
 
@@ -65,7 +64,7 @@ class Traces:
 def traces_in(archive: Archive, transcript: Transcript, is_erased: Callable[[Item], bool]) -> Traces:
     """`is_erased` says whether an item was imported once, and then forgotten."""
     traces, lost = Traces(), set()
-    for number, item in enumerate(transcript.read(set()) if has_forgotten(archive) else ()):
+    for number, item in enumerate(transcript.read(set()) if archive.has_forgotten else ()):
         if is_erased(item) or not copied(archive, item).intact:
             lost.add((item.thread, item.key))
             moment = item.asked_at or item.time or "", number
